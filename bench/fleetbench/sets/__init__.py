@@ -1,0 +1,1 @@
+"""The data: seeded fleets and one real one, as Parquet and as request bodies."""
