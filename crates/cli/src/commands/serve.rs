@@ -1,0 +1,75 @@
+//! `groundtrack serve`.
+
+use std::io::{self, Write};
+use std::net::ToSocketAddrs;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use groundtrack_server::{Exposure, Server};
+use groundtrack_storage::embedded;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::TcpSocket;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::arguments::StoreArguments;
+use crate::client::BadUsage;
+use crate::folder::Note;
+
+/// Connections that may wait to be accepted, as when a fleet reconnects after an outage.
+const BACKLOG: u32 = 4096;
+
+#[derive(clap::Args)]
+pub(crate) struct Serve {
+    /// Where to listen. Port 0 picks a free one, and any address but loopback needs a token
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7470")]
+    listen: String,
+    /// Names that clients may call this server by, besides its addresses and localhost
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow_host: Vec<String>,
+}
+
+impl Serve {
+    pub(super) async fn run(self, store: &StoreArguments) -> Result<ExitCode> {
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let address = self.listen.to_socket_addrs().ok().and_then(Iterator::min);
+        let address = address.ok_or_else(|| {
+            BadUsage(format!("--listen must be like 127.0.0.1:7470, and is {:?}", self.listen))
+        })?;
+        allow_many_connections();
+
+        let storage = embedded::open(&store.data)?;
+        Note::take_down(&store.data);
+        let server = Server::open(
+            storage,
+            store.settings(),
+            &Exposure { address: Some(address), allowed_hosts: self.allow_host },
+        )?;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        let listening = socket
+            .set_reuseaddr(true)
+            .and_then(|()| socket.bind(address))
+            .and_then(|()| socket.listen(BACKLOG));
+        let listener = listening.with_context(|| format!("cannot listen on {address}"))?;
+        let address = listener.local_addr()?;
+
+        // A full disk must not keep the server from answering reads.
+        let note = Note { address, token: server.owner_token().into() }.post(&store.data);
+        let _note =
+            note.inspect_err(|error| tracing::warn!("commands need --server to find this server: {error}"));
+        writeln!(io::stdout(), "listening on http://{address}")?;
+        let stop = async move {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        };
+        server.serve(listener, stop).await;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Shells start programs with a limit of open files that a small fleet would reach.
+fn allow_many_connections() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!("the limit of open files stays as it is: {error}");
+    }
+}

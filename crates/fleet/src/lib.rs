@@ -1,0 +1,153 @@
+//! The fleet store: it takes readings durably, and says where every vehicle is and has been.
+//!
+//! ```text
+//! ingest ─▶ log ─┬─▶ recent ── seal ──▶ history: blocks ── merge ──▶ chunks
+//!                └─▶ live ── checkpoint
+//! ```
+//!
+//! It runs on any [`Storage`], and knows nothing of formats or HTTP. All calls block, except the wait for
+//! a write to become durable.
+
+mod checkpoint;
+mod condition;
+mod history;
+mod ingest;
+mod live;
+mod maintenance;
+mod profiles;
+mod recent;
+mod rejected;
+mod store;
+mod track;
+
+use std::sync::Arc;
+
+use groundtrack_model::{Batch, Decoded, Profile, Scope, Timestamp};
+use groundtrack_storage::Storage;
+
+pub use self::condition::{Condition, ConditionError};
+pub use self::ingest::Pending;
+pub use self::live::{Cursor, Selection, SignalInfo, StatePage, StateQuery};
+pub use self::maintenance::CheckReport;
+pub use self::rejected::Rejected;
+pub use self::store::Statistics;
+use self::store::Store;
+pub use self::track::{Track, TrackQuery};
+
+/// Why the fleet store could not do something.
+#[derive(Clone, Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum Error {
+    #[error("readings are arriving faster than they can be stored; send these again shortly")]
+    Overloaded,
+    #[error("the store is stopping; try again shortly")]
+    Stopping,
+    #[error(transparent)]
+    Storage(#[from] groundtrack_storage::Error),
+}
+
+/// The result of a call to the fleet store.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What an operator can tune.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Recent rows are sealed at this size. Twice as much may be held while a seal is under way.
+    pub recent_bytes: usize,
+    /// How many values each signal of a reading keeps, the current one included.
+    pub versions_max: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { recent_bytes: 96 << 20, versions_max: usize::MAX }
+    }
+}
+
+/// An open fleet store. Dropping it finishes the writes under way and stops its threads.
+pub struct Fleet {
+    // Dropped in this order: the committer needs sealing to go on until its queue is empty.
+    committer: ingest::Committer,
+    _workers: maintenance::Workers,
+    store: Arc<Store>,
+}
+
+impl Fleet {
+    /// Recovers what the storage holds. Every write that was ever acknowledged is readable on return.
+    pub fn open(storage: Storage, settings: Settings) -> Result<Self> {
+        let (store, clock) = Store::recover(storage, settings)?;
+        let store = Arc::new(store);
+        let workers = maintenance::Workers::start(&store);
+        let committer = ingest::Committer::start(&store, clock, workers.sealer());
+        Ok(Self { committer, _workers: workers, store })
+    }
+
+    /// Queues readings, and the refusals that came with them from `source`. They are durable and readable
+    /// once the result resolves. After an error they may or may not be stored, and repeating them is safe.
+    pub fn ingest(&self, decoded: Decoded, source: &str) -> Result<Pending> {
+        self.committer.submit(decoded, source)
+    }
+
+    /// One vehicle's state, as a batch of one row.
+    pub fn state(&self, scope: &Scope, vehicle: &str) -> Option<Batch> {
+        self.store.live.state(&self.store.profiles.read(), scope, vehicle)
+    }
+
+    /// A page of states.
+    pub fn states(&self, scope: &Scope, query: &StateQuery) -> StatePage {
+        self.store.live.states(&self.store.profiles, scope, query)
+    }
+
+    /// How many vehicles have sent a reading.
+    pub fn vehicle_count(&self) -> usize {
+        self.store.live.len()
+    }
+
+    /// The signals that the selected vehicles have sent, by name.
+    pub fn signals(&self, scope: &Scope, selection: Selection) -> Vec<SignalInfo> {
+        self.store.live.signals(&self.store.profiles, scope, selection)
+    }
+
+    /// A vehicle's readings. `None` if it has never sent one.
+    pub fn track(&self, scope: &Scope, query: TrackQuery) -> Option<Track> {
+        let visible = self.store.profiles.read().admits(scope, &query.vehicle);
+        (visible && self.store.live.knows(&query.vehicle)).then(|| Track::new(Arc::clone(&self.store), query))
+    }
+
+    /// A vehicle's profile.
+    pub fn profile(&self, scope: &Scope, vehicle: &str) -> Option<Profile> {
+        let profiles = self.store.profiles.read();
+        profiles.get(vehicle).filter(|_| profiles.admits(scope, vehicle)).cloned()
+    }
+
+    /// Replaces profiles, or removes those given as `None`. Each vehicle appears at most once.
+    pub fn set_profiles(&self, profiles: Vec<(String, Option<Profile>)>) -> Result<()> {
+        self.store.profiles.set(profiles)
+    }
+
+    /// Up to `limit` refused readings that arrived before `before`, newest first.
+    pub fn rejected(&self, scope: &Scope, before: Timestamp, limit: usize) -> Vec<Rejected> {
+        // Refused input belongs to no vehicle.
+        if *scope == Scope::Everything { self.store.rejected.newest(before, limit) } else { Vec::new() }
+    }
+
+    /// Seals and merges everything now, and gives back the space.
+    pub fn compact(&self) -> Result<()> {
+        maintenance::compact(&self.store)
+    }
+
+    /// Reads everything that is stored, and reports what is damaged.
+    pub fn check(&self) -> CheckReport {
+        maintenance::check(&self.store)
+    }
+
+    /// Why writes are failing, if they are.
+    pub fn health(&self) -> Result<()> {
+        self.store.health()
+    }
+
+    /// Figures for monitoring.
+    pub fn statistics(&self) -> Statistics {
+        self.store.statistics()
+    }
+}

@@ -1,0 +1,231 @@
+//! JSON: one reading, an array of readings, or readings one after another, as in NDJSON.
+
+use groundtrack_model::limits::{NESTING_MAX, READING_BYTES_MAX};
+use groundtrack_model::signal::{TIMESTAMP, VEHICLE_ID};
+use groundtrack_model::{BatchBuilder, Decoded, Invalid, Number, TimeError, Timestamp, Value};
+use jiter::{Jiter, JiterError, JiterErrorType, Peek};
+
+use super::{Defaults, Fault, Lines, utf8, without_byte_order_mark};
+
+/// Reads JSON. Refusals carry their line, or their place if the input is an array.
+pub fn json(input: &[u8], defaults: &Defaults) -> Decoded {
+    let input = without_byte_order_mark(input);
+    let mut parser = Parser::new(input, defaults);
+    let skip_space = |at: usize| input.len() - input[at..].trim_ascii_start().len();
+    let (mut lines, mut at) = (Lines::new(input), skip_space(0));
+    // The place of the current element, while inside an array.
+    let mut place = None;
+    if input.get(at) == Some(&b'[') {
+        (place, at) = (Some(0), skip_space(at + 1));
+    }
+    while at < input.len() {
+        if place.is_some() && input[at] == b']' {
+            (place, at) = (None, skip_space(at + 1));
+            continue;
+        }
+        place = place.map(|place| place + 1);
+        let end = parser.reading(&input[at..]).map_or_else(
+            |fault| {
+                let (end, fault) = match extent(&input[at..]) {
+                    Ok(length) => (at + length, fault),
+                    // Nothing marks where the next element of a broken array starts, unless each has a line.
+                    Err(fault) => (lines.end_from(at), fault),
+                };
+                parser.builder.refuse(
+                    place.unwrap_or_else(|| lines.number_at(at)),
+                    lines.text(at, end),
+                    &fault,
+                );
+                if end == input.len() {
+                    place = None;
+                }
+                end
+            },
+            |length| at + length,
+        );
+        at = skip_space(end);
+        if input.get(at) == Some(&b',') {
+            at = skip_space(at + 1);
+        }
+    }
+    if let Some(place) = place {
+        parser.builder.refuse(place + 1, b"", &"the array is not closed; the input may have been cut short");
+    }
+    parser.builder.finish()
+}
+
+/// The length of the JSON value that `input` starts with.
+fn extent(input: &[u8]) -> Result<usize, Fault> {
+    let mut jiter = Jiter::new(input).with_allow_inf_nan();
+    jiter.next_skip()?;
+    let is_whole =
+        input[0] == b'{' || matches!(input[jiter.current_index()..], [] | [b',' | b']' | b'\r' | b'\n', ..]);
+    if is_whole { Ok(jiter.current_index()) } else { Err(not_an_object()) }
+}
+
+fn not_an_object() -> Fault {
+    Fault::Other(
+        r#"a reading must be a JSON object, such as {"vehicle_id":"bus-7","timestamp":1714566600}"#.into(),
+    )
+}
+
+impl From<JiterError> for Fault {
+    #[cold]
+    fn from(error: JiterError) -> Self {
+        let cause = match &error.error_type {
+            JiterErrorType::JsonError(cause) => cause.to_string(),
+            wrong_type @ JiterErrorType::WrongType { .. } => wrong_type.to_string(),
+        };
+        Self::Syntax(format!("not valid JSON: {cause}").into())
+    }
+}
+
+/// What a key stands for.
+#[derive(Clone, Copy)]
+enum Role {
+    Vehicle,
+    Time,
+    Signal(u32),
+}
+
+struct Parser<'a> {
+    defaults: &'a Defaults,
+    builder: BatchBuilder,
+    /// The keys of the last reading, in order. The next will usually have the same.
+    keys: Vec<(String, Role)>,
+    place: usize,
+    vehicle: String,
+    time: Option<Timestamp>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(input: &[u8], defaults: &'a Defaults) -> Self {
+        let builder = BatchBuilder::for_input(input.len());
+        Self { defaults, builder, keys: Vec::new(), place: 0, vehicle: String::new(), time: None }
+    }
+
+    /// Reads the object that `input` starts with, and returns its length.
+    fn reading(&mut self, input: &[u8]) -> Result<usize, Fault> {
+        if input[0] != b'{' {
+            return Err(not_an_object());
+        }
+        (self.place, self.time) = (0, None);
+        self.vehicle.clear();
+        let mut jiter = Jiter::new(input).with_allow_inf_nan();
+        self.object(&mut jiter, "", 1)?;
+        let default = self.defaults.vehicle.as_deref().filter(|_| self.vehicle.is_empty());
+        let vehicle = default.unwrap_or(&self.vehicle);
+        let time = self
+            .time
+            .ok_or_else(|| if vehicle.is_empty() { Invalid::NoVehicle.into() } else { Fault::NoTime })?;
+        self.builder.finish_reading(vehicle, time, jiter.current_index())?;
+        Ok(jiter.current_index())
+    }
+
+    /// `prefix` is the dotted path to the object.
+    fn object(&mut self, jiter: &mut Jiter<'_>, prefix: &str, depth: usize) -> Result<(), Fault> {
+        let mut key = jiter.known_object()?;
+        while let Some(name) = key {
+            let role = if depth == 1 { self.role(name) } else { self.role(&format!("{prefix}.{name}")) }?;
+            match (role, jiter.peek()?) {
+                (_, Peek::Null) => jiter.known_null()?,
+                (Role::Vehicle, peek) => self.read_vehicle(jiter, peek)?,
+                (Role::Time, peek) => self.read_time(jiter, peek)?,
+                (Role::Signal(_), Peek::Object) if depth == NESTING_MAX => {
+                    return Err(Fault::Other(
+                        format!("objects are nested more than {NESTING_MAX} deep").into(),
+                    ));
+                }
+                (Role::Signal(signal), Peek::Object) => {
+                    let path = self.builder.name(signal).to_owned();
+                    self.object(jiter, &path, depth + 1)?;
+                }
+                (Role::Signal(signal), peek) => self.read_signal(jiter, peek, signal)?,
+            }
+            if jiter.current_index() > READING_BYTES_MAX {
+                return Err(Invalid::TooLong.into());
+            }
+            key = jiter.next_key()?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn role(&mut self, name: &str) -> Result<Role, Invalid> {
+        let place = self.place;
+        self.place += 1;
+        if let Some((_, role)) = self.keys.get(place).filter(|(last, _)| last == name) {
+            return Ok(*role);
+        }
+        let role = match name {
+            VEHICLE_ID => Role::Vehicle,
+            TIMESTAMP => Role::Time,
+            _ => Role::Signal(self.builder.signal(name)?),
+        };
+        match self.keys.get_mut(place) {
+            Some(key) => {
+                name.clone_into(&mut key.0);
+                key.1 = role;
+            }
+            None => self.keys.push((name.into(), role)),
+        }
+        Ok(role)
+    }
+
+    fn read_vehicle(&mut self, jiter: &mut Jiter<'_>, peek: Peek) -> Result<(), Fault> {
+        if !self.vehicle.is_empty() {
+            return Err(Invalid::Repeated(VEHICLE_ID.into()).into());
+        }
+        self.vehicle.push_str(match peek {
+            Peek::String => jiter.known_str()?,
+            _ if peek.is_num() && peek != Peek::NaN => utf8(jiter.known_number_bytes(peek)?)?,
+            _ => return Err(Fault::Other("vehicle_id must be text or a number".into())),
+        });
+        Ok(())
+    }
+
+    fn read_time(&mut self, jiter: &mut Jiter<'_>, peek: Peek) -> Result<(), Fault> {
+        let text = match peek {
+            Peek::String => jiter.known_bytes()?,
+            _ if peek.is_num() => jiter.known_number_bytes(peek)?,
+            _ => return Err(Fault::Other("timestamp must be RFC 3339 text or an epoch number".into())),
+        };
+        let time = match Number::parse(text).filter(|_| peek != Peek::String) {
+            Some(Number::Integer(number)) => Timestamp::from_epoch(number),
+            // Some languages print every large float with an exponent.
+            Some(number) if text.contains(&b'e') || text.contains(&b'E') => {
+                Timestamp::parse(number.to_f64().to_string().as_bytes(), None)
+            }
+            _ => Timestamp::parse(text, self.defaults.zone.as_ref()),
+        };
+        let time = time.map_err(|cause: TimeError| Fault::time(text, cause))?;
+        self.time.replace(time).map_or(Ok(()), |_| Err(Invalid::Repeated(TIMESTAMP.into()).into()))
+    }
+
+    #[inline]
+    fn read_signal(&mut self, jiter: &mut Jiter<'_>, peek: Peek, signal: u32) -> Result<(), Fault> {
+        let list;
+        let value = match peek {
+            Peek::String => Value::Text(jiter.known_str()?),
+            Peek::True | Peek::False => Value::Boolean(jiter.known_bool(peek)?),
+            Peek::Array => {
+                let start = jiter.current_index();
+                jiter.known_skip(peek)?;
+                let written = jiter.slice_to_current(start);
+                let parsed = (written.len() <= READING_BYTES_MAX).then(|| serde_json::from_slice(written));
+                let bad = |_| Fault::value(self.builder.name(signal), written, "is not a valid list");
+                list = serde_json::Value::to_string(&parsed.ok_or(Invalid::TooLong)?.map_err(bad)?);
+                Value::Json(&list)
+            }
+            _ => {
+                let written = jiter.known_number_bytes(peek)?;
+                let problem = "is not a finite 64-bit number; send it as text";
+                Value::Number(
+                    Number::parse(written)
+                        .ok_or_else(|| Fault::value(self.builder.name(signal), written, problem))?,
+                )
+            }
+        };
+        Ok(self.builder.push(signal, value)?)
+    }
+}

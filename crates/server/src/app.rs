@@ -1,0 +1,60 @@
+//! What the routes share.
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+use groundtrack_fleet::Fleet;
+use tokio::sync::Semaphore;
+
+use crate::body::Budget;
+use crate::metrics::Metrics;
+use crate::tokens::Tokens;
+
+pub(crate) struct App {
+    pub(crate) fleet: Fleet,
+    pub(crate) tokens: Tokens,
+    pub(crate) metrics: Metrics,
+    pub(crate) bodies: Budget,
+    /// Decoding, reading and upkeep each have their own threads, so none can starve another.
+    pub(crate) decoders: Pool,
+    pub(crate) readers: Pool,
+    pub(crate) upkeep: Pool,
+}
+
+impl App {
+    pub(crate) fn new(fleet: Fleet, tokens: Tokens) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let (decoders, readers, upkeep) = (Pool::new(cores), Pool::new(4 * cores), Pool::new(4));
+        Self { fleet, tokens, metrics: Metrics::new(), bodies: Budget::default(), decoders, readers, upkeep }
+    }
+}
+
+/// Runs blocking work off the connections' threads, a bounded number at a time.
+#[derive(Clone)]
+pub(crate) struct Pool(Arc<Semaphore>);
+
+impl Pool {
+    fn new(threads: usize) -> Self {
+        Self(Arc::new(Semaphore::new(threads)))
+    }
+
+    pub(crate) async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let permit = Arc::clone(&self.0).acquire_owned().await;
+        let job = tokio::task::spawn_blocking(move || (work(), permit).0);
+        match job.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(result) => result,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down, and is about to drop this task too.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+
+    /// Work of a few microseconds costs less than the trip to another thread.
+    pub(crate) async fn run_unless<T: Send + 'static>(
+        &self,
+        is_tiny: bool,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        if is_tiny { work() } else { self.run(work).await }
+    }
+}
