@@ -68,7 +68,7 @@ impl Client {
                     return Ok(Self { target: remote(&address.to_string())?, token: Some(token) });
                 }
                 (Err(storage::Error::InUse(_)), None) if Instant::now() < deadline => {
-                    tokio::time::sleep(PAUSE).await
+                    tokio::time::sleep(PAUSE).await;
                 }
                 (opened, _) => {
                     let storage = opened?;

@@ -56,6 +56,10 @@ impl FromIterator<(Kind, i64)> for Column {
 }
 
 impl Column {
+    pub(crate) fn uniform(kind: Kind, bits: Vec<i64>) -> Self {
+        Self { kinds: vec![kind], bits }
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, kind: Kind, bits: i64) {
         if self.uniform_kind() != Some(kind) {
@@ -83,8 +87,13 @@ impl Column {
         self.kinds.iter().copied().any(wanted)
     }
 
-    /// Replaces the number of each text.
+    /// Replaces the number of each text, in a column that has some.
     pub(crate) fn renumber_texts(&mut self, mut renumber: impl FnMut(i64) -> i64) {
+        if let (Some(_), Some(&first)) = (self.uniform_kind(), self.bits.first())
+            && self.bits.iter().all(|&bits| bits == first)
+        {
+            return self.bits.fill(renumber(first));
+        }
         for (bits, kind) in self.bits.iter_mut().zip(self.kinds.iter().cycle()) {
             if kind.is_text() {
                 *bits = renumber(*bits);
@@ -96,10 +105,11 @@ impl Column {
     pub(crate) fn extremes(&self) -> Option<[f64; 2]> {
         let number = |(kind, bits)| Some(Cell { signal: 0, kind, bits }.number()?.to_f64());
         if let Some(kind @ (Kind::Integer | Kind::Decimal(_))) = self.uniform_kind() {
-            let (least, greatest) = (*self.bits.iter().min()?, *self.bits.iter().max()?);
+            let (least, greatest) = integers::extremes(&self.bits);
             return Some([number((kind, least))?, number((kind, greatest))?]);
         }
-        self.iter().filter_map(number).map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+        let numbers = self.has(|kind| number((kind, 0)).is_some()).then(|| self.iter().filter_map(number))?;
+        numbers.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
     }
 
     pub(crate) fn encode(&self, effort: Effort, out: &mut Vec<u8>) {
@@ -139,7 +149,9 @@ impl Column {
         }
         out.push(MIXED);
         integers::encode(&codes, effort, out);
-        lists.iter().for_each(|list| integers::encode(list, effort, out));
+        for list in &lists {
+            integers::encode(list, effort, out);
+        }
     }
 
     /// The scale that suits most decimals of a mixed column. A few longer ones do not set it, as each
@@ -202,8 +214,8 @@ impl Column {
         ensure(form < outer_form && count > 0)?;
         match form {
             UNIFORM => {
-                let kinds = vec![kind_of(input.count(KINDS - 1)?)];
-                Ok(Self { kinds, bits: integers::decode(input, count)? })
+                let kind = kind_of(input.count(KINDS - 1)?);
+                Ok(Self::uniform(kind, integers::decode(input, count)?))
             }
             MIXED => {
                 let (codes, mut counts) = (integers::decode(input, count)?, [0; KINDS]);

@@ -61,7 +61,7 @@ fn encode_with(values: &[i64], effort: Effort, differences_left: u8, out: &mut V
         }
     }
 
-    let (least, greatest) = values.iter().fold((first, first), |(min, max), &v| (min.min(v), max.max(v)));
+    let (least, greatest) = extremes(values);
     let excesses = values.iter().map(|value| value.wrapping_sub(least) as u64);
     if let Some((factor, multiples)) = common_factor(&excesses) {
         out.push(MULTIPLES);
@@ -94,6 +94,13 @@ fn encode_with(values: &[i64], effort: Effort, differences_left: u8, out: &mut V
     bits.finish();
 }
 
+/// The least and the greatest.
+pub(crate) fn extremes(values: &[i64]) -> (i64, i64) {
+    values
+        .iter()
+        .fold((i64::MAX, i64::MIN), |(least, greatest), &value| (least.min(value), greatest.max(value)))
+}
+
 fn encode_exceptions(values: &[i64], usual: i64, out: &mut Vec<u8>) {
     let (places, exceptions): (Vec<i64>, Vec<i64>) =
         (0..).zip(values.iter().copied()).filter(|&(_, value)| value != usual).unzip();
@@ -107,14 +114,16 @@ fn encode_exceptions(values: &[i64], usual: i64, out: &mut Vec<u8>) {
 /// The greatest factor of all the numbers, and their quotients, if it is more than one.
 fn common_factor(numbers: &(impl ExactSizeIterator<Item = u64> + Clone)) -> Option<(u64, Vec<i64>)> {
     let mut factor = numbers.clone().find(|&number| number != 0)?;
-    let mut quotients = Vec::new();
-    // A number that the factor does not divide at least halves it, and starts the division again.
+    // A number that the factor does not divide at least halves it, and starts the search again.
     while factor > 1 {
-        quotients.clear();
-        let mut exact =
-            |number: u64| (number % factor == 0).then(|| quotients.push((number / factor) as i64));
-        let Some(mut rest) = numbers.clone().find(|&number| exact(number).is_none()) else {
-            return Some((factor, quotients));
+        // Multiplying by the inverse modulo 2^64 divides a multiple exactly, and makes anything else large.
+        let (twos, quotient_max) = (factor.trailing_zeros(), u64::MAX / factor);
+        let odd = factor >> twos;
+        let inverse =
+            (0..5).fold(odd, |guess, _| guess.wrapping_mul(2_u64.wrapping_sub(odd.wrapping_mul(guess))));
+        let divide = |number: u64| number.wrapping_mul(inverse).rotate_right(twos);
+        let Some(mut rest) = numbers.clone().find(|&number| divide(number) > quotient_max) else {
+            return Some((factor, numbers.clone().map(|number| divide(number) as i64).collect()));
         };
         while rest != 0 {
             (factor, rest) = (rest, factor % rest);
@@ -131,7 +140,7 @@ struct Sample {
 
 impl Sample {
     fn of(values: &[i64]) -> Self {
-        let triples: Vec<_> = values.array_windows().step_by(values.len() / SAMPLES | 1).copied().collect();
+        let triples: Vec<_> = values.array_windows().step_by((values.len() / SAMPLES) | 1).copied().collect();
         Self { median: median(triples.iter().map(|triple| triple[0])), triples }
     }
 

@@ -9,6 +9,7 @@ mod column;
 mod entropy;
 mod integers;
 mod segment;
+mod stamps;
 mod texts;
 mod wire;
 
@@ -17,9 +18,9 @@ pub use segment::{Segment, encode};
 /// How hard to try. One decoder reads both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    /// Bit packing alone, for bytes that live for seconds.
+    /// Bit packing alone, for bytes that are soon rewritten.
     Quick,
-    /// Prediction, dictionaries and entropy coding, and each signal's extremes.
+    /// Prediction, dictionaries and entropy coding.
     Thorough,
 }
 

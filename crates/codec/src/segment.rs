@@ -8,7 +8,7 @@ use groundtrack_model::{Batch, Cell, Kind, Row, Stamp, Strings, TimeRange, Times
 
 use crate::column::Column;
 use crate::wire::{Put, Reader};
-use crate::{Effort, Malformed, Result, ensure, integers, texts};
+use crate::{Effort, Malformed, Result, ensure, integers, stamps, texts};
 
 /// A row or a name takes at least a byte of a request, and a segment holds at most one request.
 const COUNT_MAX: usize = BODY_BYTES_MAX;
@@ -18,8 +18,11 @@ const HAS_EXTREMES: u8 = 2;
 /// Compresses some rows of a sorted batch. The ranges ascend.
 pub fn encode(batch: &Batch, ranges: &[Range<usize>], effort: Effort) -> Vec<u8> {
     let mut out = Vec::new();
-    let rows = || ranges.iter().flat_map(|range| &batch.rows[range.clone()]);
-    let times: Vec<i64> = rows().map(|row| row.time.0).collect();
+
+    let mut times = Vec::with_capacity(ranges.iter().map(Range::len).sum());
+    for range in ranges {
+        times.extend(batch.rows[range.clone()].iter().map(|row| row.time.0));
+    }
     out.put_count(times.len());
 
     let (mut vehicles, mut run_lengths) = (Vec::new(), Vec::<i64>::new());
@@ -39,9 +42,9 @@ pub fn encode(batch: &Batch, ranges: &[Range<usize>], effort: Effort) -> Vec<u8>
     texts::encode(vehicles, effort, &mut out);
     integers::encode(&run_lengths, effort, &mut out);
     integers::encode(&times, effort, &mut out);
-    encode_stamps(&rows(), effort, &mut out);
+    stamps::encode(batch, ranges, effort, &mut out);
 
-    let mut signals = transpose(batch, ranges);
+    let mut signals = transpose_alike(batch, ranges, times.len()).unwrap_or_else(|| transpose(batch, ranges));
     let (mut used_texts, mut text_numbers) = (Vec::new(), vec![None; batch.texts.len()]);
     for signal in signals.iter_mut().filter(|signal| signal.values.has(Kind::is_text)) {
         signal.values.renumber_texts(|old| {
@@ -68,6 +71,33 @@ struct Gathered {
     rows: Vec<i64>,
 }
 
+/// The usual case, and several times quicker: every row has the signals and kinds of the first, in order.
+fn transpose_alike(batch: &Batch, ranges: &[Range<usize>], count: usize) -> Option<Vec<Gathered>> {
+    let model = batch.cells_of(ranges.iter().find(|range| !range.is_empty())?.start);
+    let mut lists: Vec<Vec<i64>> = model.iter().map(|_| Vec::with_capacity(count)).collect();
+    // A few rows at a time, so that they are still in the cache for the next signal.
+    for range in ranges
+        .iter()
+        .flat_map(|range| range.clone().step_by(32).map(|start| start..range.end.min(start + 32)))
+    {
+        let cells = &batch.cells[batch.cells_start(range.start)..batch.cells_start(range.end)];
+        let mut alike = range.into_iter().all(|row| batch.cells_of(row).len() == model.len());
+        for (place, (list, first)) in lists.iter_mut().zip(model).enumerate() {
+            list.extend(cells.chunks_exact(model.len()).map(|row| {
+                alike &= row[place].signal == first.signal && row[place].kind == first.kind;
+                row[place].bits
+            }));
+        }
+        alike.then_some(())?;
+    }
+    let gathered = |(cell, bits): (&Cell, _)| Gathered {
+        name: cell.signal,
+        values: Column::uniform(cell.kind, bits),
+        rows: Vec::new(),
+    };
+    Some(model.iter().zip(lists).map(gathered).collect())
+}
+
 fn transpose(batch: &Batch, ranges: &[Range<usize>]) -> Vec<Gathered> {
     let (mut signals, mut places) = (Vec::new(), vec![usize::MAX; batch.signals.len()]);
     for (index, row) in ranges.iter().cloned().flatten().enumerate() {
@@ -90,9 +120,9 @@ fn transpose(batch: &Batch, ranges: &[Range<usize>]) -> Vec<Gathered> {
 
 impl Gathered {
     fn encode(&self, segment_rows: usize, effort: Effort, body: &mut Vec<u8>, out: &mut Vec<u8>) {
-        let extremes = (effort == Effort::Thorough).then(|| self.values.extremes()).flatten();
+        let extremes = self.values.extremes();
         let has_tags = self.values.has(|kind| kind == Kind::Tag);
-        out.push(u8::from(has_tags) * HAS_TAGS | u8::from(extremes.is_some()) * HAS_EXTREMES);
+        out.push((u8::from(has_tags) * HAS_TAGS) | (u8::from(extremes.is_some()) * HAS_EXTREMES));
         if let Some([least, greatest]) = extremes {
             out.extend_from_slice(&(least as f32).next_down().to_le_bytes());
             out.extend_from_slice(&(greatest as f32).next_up().to_le_bytes());
@@ -108,32 +138,6 @@ impl Gathered {
         out.put_section(body);
     }
 }
-
-fn whole_seconds(time: Timestamp) -> i64 {
-    time.0 / 1_000_000_000
-}
-
-/// Readings sent live are stamped a steady moment after their time, and an import all at once. So seconds
-/// are stored as they are or as that delay, whichever changes less.
-fn encode_stamps<'a>(rows: &(impl Iterator<Item = &'a Row> + Clone), effort: Effort, out: &mut Vec<u8>) {
-    let list = |field: fn(&Row) -> i64| rows.clone().map(field).collect::<Vec<_>>();
-    if rows.clone().all(|row| row.stamp == Stamp::default()) {
-        return out.push(UNSTAMPED);
-    }
-    let changes = |list: &[i64]| list.array_windows().filter(|[before, after]| before != after).count();
-    let seconds = list(|row| row.stamp.seconds.into());
-    let delays = (changes(&seconds) * 16 > seconds.len())
-        .then(|| list(|row| i64::from(row.stamp.seconds) - whole_seconds(row.time)))
-        .filter(|delays| changes(delays) < changes(&seconds));
-    out.push(if delays.is_some() { STAMPED_BY_DELAY } else { STAMPED });
-    integers::encode(&delays.unwrap_or(seconds), effort, out);
-    integers::encode(&list(|row| row.stamp.site.into()), effort, out);
-    integers::encode(&list(|row| row.stamp.nanos.into()), effort, out);
-}
-
-const UNSTAMPED: u8 = 0;
-const STAMPED: u8 = 1;
-const STAMPED_BY_DELAY: u8 = 2;
 
 /// A segment whose vehicles, times and stamps have been read. Signals are decoded on demand.
 #[derive(Debug)]
@@ -162,7 +166,9 @@ impl<'a> Segment<'a> {
         let run_lengths = integers::decode(input, vehicles.len())?;
         ensure(run_lengths.iter().all(|&length| (1..=count as i64).contains(&length)))?;
         ensure(run_lengths.iter().sum::<i64>() == count as i64)?;
-        let rows = decode_rows(input, count)?;
+        let row = |time| Row { time: Timestamp(time), stamp: Stamp::default(), cells_end: 0 };
+        let mut rows: Vec<Row> = integers::decode(input, count)?.into_iter().map(row).collect();
+        stamps::decode(input, &mut rows)?;
         let names_max = COUNT_MAX.min(count * READING_SIGNALS_MAX);
         let (texts, names) = (texts::decode(input, names_max)?, texts::decode(input, names_max)?);
         let signals = (0..names.len()).map(|_| Stored::parse(input)).collect::<Result<_>>()?;
@@ -171,7 +177,7 @@ impl<'a> Segment<'a> {
     }
 
     /// Bounds on the numbers that a signal holds here, read without decoding it. Those of `longitude` and
-    /// `latitude` are the bounding box. `None` if it holds no number, or the effort was [`Effort::Quick`].
+    /// `latitude` are the bounding box. `None` if it holds no number.
     pub fn extremes(&self, signal: &str) -> Option<RangeInclusive<f64>> {
         self.signals[self.names.iter().position(|name| name == signal)?].extremes.clone()
     }
@@ -235,25 +241,6 @@ impl<'a> Segment<'a> {
         interleave(&columns, rows.start, &mut batch);
         Ok(batch)
     }
-}
-
-fn decode_rows(input: &mut Reader<'_>, count: usize) -> Result<Vec<Row>> {
-    let times = integers::decode(input, count)?.into_iter().map(Timestamp);
-    let form = input.count(STAMPED_BY_DELAY.into())? as u8;
-    if form == UNSTAMPED {
-        return Ok(times.map(|time| Row { time, stamp: Stamp::default(), cells_end: 0 }).collect());
-    }
-    let mut list = || integers::decode(input, count);
-    let (seconds, sites, nanos) = (list()?, list()?, list()?);
-    let row = |(((time, seconds), site), nanos): (((_, i64), _), _)| {
-        let seconds = if form == STAMPED { seconds } else { seconds.wrapping_add(whole_seconds(time)) };
-        Row {
-            time,
-            stamp: Stamp { seconds: seconds as u32, site: site as u16, nanos: nanos as u32 },
-            cells_end: 0,
-        }
-    };
-    Ok(times.zip(seconds).zip(sites).zip(nanos).map(row).collect())
 }
 
 /// One signal's values, and which of them fall in the rows that were asked for.

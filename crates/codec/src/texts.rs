@@ -14,10 +14,11 @@ const ZSTD_LEVEL: i32 = 1;
 const BYTES_MAX: usize = 1 << 30;
 
 pub(crate) fn encode<'a>(strings: impl IntoIterator<Item = &'a str>, effort: Effort, out: &mut Vec<u8>) {
-    let (mut shared, mut lengths, mut endings, mut previous) = (Vec::new(), Vec::new(), Vec::new(), "");
+    let strings = strings.into_iter();
+    let list = || Vec::with_capacity(strings.size_hint().0);
+    let (mut shared, mut lengths, mut endings, mut previous) = (list(), list(), Vec::new(), "");
     for string in strings {
-        let common = string.bytes().zip(previous.bytes()).take_while(|(left, right)| left == right).count();
-        let common = string.floor_char_boundary(common);
+        let common = string.floor_char_boundary(shared_length(string.as_bytes(), previous.as_bytes()));
         shared.push(common as i64);
         lengths.push(string.len() as i64);
         endings.extend_from_slice(&string.as_bytes()[common..]);
@@ -30,6 +31,24 @@ pub(crate) fn encode<'a>(strings: impl IntoIterator<Item = &'a str>, effort: Eff
     let compressed = worthwhile.then(|| zstd::bulk::compress(&endings, ZSTD_LEVEL).ok()).flatten();
     // The reader knows the plain length, so a shorter section is a compressed one.
     out.put_section(compressed.as_ref().filter(|bytes| bytes.len() < endings.len()).unwrap_or(&endings));
+}
+
+/// Compares eight bytes at a time where it can, as the place of the first difference is hard to predict.
+#[inline]
+fn shared_length(left: &[u8], right: &[u8]) -> usize {
+    let (length, mut at) = (left.len().min(right.len()), 0);
+    while at < length {
+        // The last word overlaps the one before.
+        let start = at.min(length.saturating_sub(8));
+        let (Some(&ours), Some(&theirs)) = (left[start..].first_chunk(), right[start..].first_chunk()) else {
+            return left.iter().zip(right).take_while(|(ours, theirs)| ours == theirs).count();
+        };
+        at = start + (u64::from_le_bytes(ours) ^ u64::from_le_bytes(theirs)).trailing_zeros() as usize / 8;
+        if at < start + 8 {
+            break;
+        }
+    }
+    at
 }
 
 pub(crate) fn decode(input: &mut Reader<'_>, count_max: usize) -> Result<Strings> {

@@ -45,7 +45,10 @@ fn random_batch(random: &mut StdRng, rows_max: usize) -> Batch {
                 }
             }
             let seconds = if live { (time / 1_000_000_000) as u32 } else { 0 };
-            batch.end_row(Timestamp(time), Stamp { seconds, site: 0, nanos: u32::from(mixed) * 7 });
+            batch.end_row(
+                Timestamp(time),
+                Stamp { seconds, site: 0, nanos: u32::from(mixed) * random.random_range(0..3) },
+            );
         }
         batch.end_run(&format!("bus-{vehicle}"));
     }

@@ -77,10 +77,10 @@ impl Checkpoint {
         self.backlog += backlog;
     }
 
-    /// Whether replaying would now take longer than loading. Saving no sooner keeps the cost for each
+    /// Whether replaying would now take two seals longer than loading. Saving no sooner keeps the cost for each
     /// reading constant, however large the fleet.
-    pub(crate) fn is_due(&self, live: &Live) -> bool {
-        self.backlog >= live.bytes()
+    pub(crate) fn is_due(&self, live: &Live, seal_bytes: usize) -> bool {
+        self.backlog >= live.bytes() + 2 * seal_bytes
     }
 
     /// Replaces the checkpoint with one that covers at least what `sealed` does.

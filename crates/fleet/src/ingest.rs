@@ -155,7 +155,9 @@ impl Worker {
             let outcome = self.commit(entries, batches);
             self.queued_bytes.fetch_sub(bytes, Relaxed);
             // A client that has gone away no longer listens.
-            replies.into_iter().for_each(|reply| drop(reply.send(outcome.clone())));
+            for reply in replies {
+                drop(reply.send(outcome.clone()));
+            }
         }
     }
 

@@ -17,7 +17,7 @@ const TICK: Duration = Duration::from_secs(1);
 /// With no seal for this long, there is time for merges that are merely nice to have.
 const CALM: Duration = Duration::from_secs(2);
 /// After a failed merge. Its cause, such as damage, rarely goes away by itself.
-const MERGE_RETRY: Duration = Duration::from_secs(60);
+const MERGE_RETRY: Duration = Duration::from_mins(1);
 /// Past this, sealing waits for merging, and so in the end does ingest. Every block slows every track.
 const BLOCKS_MAX: usize = 64;
 
@@ -81,7 +81,7 @@ fn keep_sealing(store: &Store, merger: &Thread) {
 fn keep_merging(store: &Store) {
     // On Linux this lowers the thread alone. Requests then come first, until `BLOCKS_MAX` says otherwise.
     #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(10) {
+    if let Err(error) = rustix::process::nice(19) {
         tracing::debug!("merging runs at full priority: {error}");
     }
     let (mut seals, mut last_seal, mut retry_at) = (0, Instant::now(), Instant::now());
@@ -110,7 +110,7 @@ fn seal(store: &Store, always_checkpoint: bool) -> Result<()> {
     checkpoint.fall_behind(frozen.backlog);
     store.counters.seals.fetch_add(1, Relaxed);
     let commit = |live| store.storage.log.commit(&[(SEALED_CURSOR, frozen.end), (LIVE_CURSOR, live)]);
-    if always_checkpoint || checkpoint.is_due(&store.live) {
+    if always_checkpoint || checkpoint.is_due(&store.live, store.settings.recent_bytes) {
         checkpoint.save(&store.storage, &store.live, &store.rejected, &frozen)?;
     }
     Ok(commit(checkpoint.position())?)

@@ -47,7 +47,9 @@ impl Profiles {
         };
         let control = self.control.lock();
         control.write(profiles.iter().map(record).collect())?;
-        profiles.into_iter().for_each(|(vehicle, profile)| self.registry.write().set(&vehicle, profile));
+        for (vehicle, profile) in profiles {
+            self.registry.write().set(&vehicle, profile);
+        }
         Ok(())
     }
 }

@@ -79,7 +79,9 @@ impl Recent {
     /// Starts a seal. It includes the batches of any seal that failed.
     pub(crate) fn freeze(&self) -> Frozen {
         let State { tiers, sealing, backlog, end, last_stamp } = &mut *self.state.lock();
-        tiers.iter_mut().for_each(|tier| sealing.append(tier));
+        for tier in tiers {
+            sealing.append(tier);
+        }
         Frozen { batches: sealing.clone(), backlog: *backlog, end: *end, last_stamp: *last_stamp }
     }
 

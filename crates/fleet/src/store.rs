@@ -38,6 +38,7 @@ pub(crate) struct Store {
 
 #[derive(Default)]
 pub(crate) struct Counters {
+    implausible: AtomicU64,
     pub(crate) commits: AtomicU64,
     pub(crate) seals: AtomicU64,
     pub(crate) merges: AtomicU64,
@@ -52,6 +53,8 @@ pub struct Statistics {
     pub recent_bytes: u64,
     /// Blocks in history.
     pub blocks: u64,
+    /// Readings that were stored, but were dated too far ahead to change live state.
+    pub implausible: u64,
     /// Syncs of the log. Each is shared by the requests that were waiting.
     pub commits: u64,
     /// Seals that finished.
@@ -102,6 +105,7 @@ impl Store {
             }
             Ok(())
         })?;
+        store.counters.implausible.store(0, Relaxed);
         Ok((store, Clock::after(last_stamp)))
     }
 
@@ -114,7 +118,7 @@ impl Store {
 
     fn apply_live(&self, Write { stamp, mut batch, refusals, source }: Write) -> Batch {
         batch.stamp(stamp);
-        self.live.apply(&batch);
+        self.counters.implausible.fetch_add(self.live.apply(&batch), Relaxed);
         self.rejected.add(stamp.plus(batch.len()), &source, refusals);
         batch
     }
@@ -129,6 +133,7 @@ impl Store {
             vehicles: self.live.len() as u64,
             recent_bytes: self.recent.backlog() as u64,
             blocks: self.history.block_count() as u64,
+            implausible: self.counters.implausible.load(Relaxed),
             commits: self.counters.commits.load(Relaxed),
             seals: self.counters.seals.load(Relaxed),
             merges: self.counters.merges.load(Relaxed),

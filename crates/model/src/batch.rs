@@ -64,7 +64,7 @@ impl Batch {
     }
 
     /// Adds a signal to the row being written.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, signal: u32, value: Value<'_>) {
         let (kind, bits) = value.into_parts(|text| self.texts.intern(text));
         self.cells.push(Cell { signal, kind, bits });
@@ -100,13 +100,13 @@ impl Batch {
     }
 
     /// Gives the rows from the end of the last run up to `end` to `vehicle`.
-    #[inline]
+    #[inline(always)]
     pub fn end_run_at(&mut self, vehicle: &str, end: usize) {
         let runs = self.run_ends.len();
         if end == self.run_start(runs) {
             return;
         }
-        if runs > 0 && self.vehicles.get(runs as u32 - 1) == vehicle {
+        if self.vehicles.ends_with(vehicle) {
             self.run_ends[runs - 1] = end as u32;
         } else {
             self.vehicles.push(vehicle);
@@ -137,7 +137,7 @@ impl Batch {
     }
 
     /// The value of one of this batch's cells.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, cell: Cell) -> Value<'_> {
         Value::from_parts(cell.kind, cell.bits, || self.texts.get(cell.bits as u32))
     }

@@ -8,7 +8,7 @@ use crate::geo::{self, GeoError};
 use crate::limits::{
     READING_BYTES_MAX, READING_SIGNALS_MAX, REFUSALS_MAX, SIGNAL_NAME_BYTES_MAX, VEHICLE_ID_BYTES_MAX,
 };
-use crate::{Batch, Cell, Kind, Stamp, Timestamp, Value, signal};
+use crate::{Batch, Cell, Kind, Number, Stamp, Timestamp, Value, signal};
 
 /// Why a reading cannot be stored, whatever its format.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -35,12 +35,14 @@ pub enum Invalid {
 }
 
 /// Passes a text that can be a vehicle's id.
-#[inline]
+#[inline(always)]
 pub fn check_vehicle_id(id: &str) -> Result<&str, Invalid> {
     match id.len() {
         0 => Err(Invalid::NoVehicle),
         length if length > VEHICLE_ID_BYTES_MAX => Err(Invalid::LongVehicle),
-        _ if id.bytes().any(|byte| byte.is_ascii_control()) => Err(Invalid::ControlInVehicle),
+        _ if id.bytes().fold(false, |found, byte| found | byte.is_ascii_control()) => {
+            Err(Invalid::ControlInVehicle)
+        }
         _ => Ok(id),
     }
 }
@@ -113,36 +115,65 @@ impl BatchBuilder {
     }
 
     /// A cell that can be pushed into any number of readings.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&mut self, signal: u32, value: Value<'_>) -> Cell {
         let (kind, bits) = value.into_parts(|text| self.decoded.batch.texts.intern(text));
         Cell { signal, kind, bits }
     }
 
     /// Adds a signal to the current reading.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, signal: u32, value: Value<'_>) -> Result<(), Invalid> {
         let cell = self.cell(signal, value);
         self.push_cell(cell)
     }
 
     /// Adds a signal to the current reading.
-    #[inline]
+    #[inline(always)]
     pub fn push_cell(&mut self, cell: Cell) -> Result<(), Invalid> {
-        if std::mem::replace(&mut self.named_in[cell.signal as usize], self.reading) == self.reading {
-            return Err(Invalid::Repeated(self.name(cell.signal).into()));
-        }
-        // A tag is a label, whatever its name, and never a position.
-        if let Some(name) = COORDINATES.get(cell.signal as usize).filter(|_| cell.kind != Kind::Tag) {
-            let degrees = cell.number().ok_or(Invalid::NotDegrees(name))?.to_f64();
-            if cell.signal == 0 { geo::check_longitude(degrees) } else { geo::check_latitude(degrees) }?;
-        }
         self.decoded.batch.cells.push(cell);
+        let is_repeated =
+            std::mem::replace(&mut self.named_in[cell.signal as usize], self.reading) == self.reading;
+        let surely_in_range = |degrees_max: i64| match cell.kind {
+            Kind::Decimal(scale @ ..16) => cell.bits.abs() <= degrees_max * Number::power_of_ten(scale),
+            _ => false,
+        };
+        if is_repeated || [180, 90].get(cell.signal as usize).is_some_and(|&max| !surely_in_range(max)) {
+            return self.check_last(is_repeated);
+        }
         Ok(())
     }
 
-    /// Completes the current reading, which took `input_bytes` to write.
+    /// The full check of a cell that is repeated or a coordinate.
+    #[cold]
+    fn check_last(&self, is_repeated: bool) -> Result<(), Invalid> {
+        let cell = self.decoded.batch.cells[self.decoded.batch.cells.len() - 1];
+        if is_repeated {
+            return Err(Invalid::Repeated(self.name(cell.signal).into()));
+        }
+        // A tag is a label, whatever its name, and never a position.
+        if cell.kind != Kind::Tag {
+            let degrees =
+                cell.number().ok_or(Invalid::NotDegrees(COORDINATES[cell.signal as usize]))?.to_f64();
+            if cell.signal == 0 { geo::check_longitude(degrees) } else { geo::check_latitude(degrees) }?;
+        }
+        Ok(())
+    }
+
+    /// The cells of the current reading so far.
     #[inline]
+    pub fn open_cells(&self) -> &[Cell] {
+        self.decoded.batch.open_cells()
+    }
+
+    /// The cells of the reading that was completed last.
+    pub fn last_cells(&self) -> &[Cell] {
+        let batch = &self.decoded.batch;
+        batch.len().checked_sub(1).map_or(&[], |row| batch.cells_of(row))
+    }
+
+    /// Completes the current reading, which took `input_bytes` to write.
+    #[inline(always)]
     pub fn finish_reading(
         &mut self,
         vehicle: &str,

@@ -9,6 +9,7 @@ pub mod geo;
 pub mod limits;
 mod merge;
 mod number;
+mod order;
 mod profile;
 mod scope;
 pub mod signal;

@@ -11,7 +11,8 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::{Batch, Cell, Kind, Row, Stamp, Timestamp};
+use crate::order::for_each_name;
+use crate::{Batch, Cell, Dictionary, Kind, Row, Stamp, Timestamp};
 
 /// Some rows of a batch.
 #[derive(Clone, Debug)]
@@ -20,6 +21,24 @@ pub struct Slice<'a> {
     pub batch: &'a Batch,
     /// Which of its rows.
     pub rows: Range<usize>,
+}
+
+/// A processor reads ahead in about this many places at once.
+const STREAMS_MAX: usize = 4;
+
+impl Slice<'_> {
+    /// Pulls the rows into the cache in one sweep. Met one by one, each would wait for memory.
+    fn warm(&self) {
+        let cells = &self.batch.cells[self.batch.cells_start(self.rows.start)..][..self.cell_count()];
+        let times = self.batch.rows[self.rows.clone()].iter().step_by(2).map(|row| row.time.0);
+        std::hint::black_box(
+            cells.iter().step_by(4).map(|cell| cell.bits).chain(times).fold(0, |a, b| a ^ b),
+        );
+    }
+
+    fn cell_count(&self) -> usize {
+        self.batch.cells_start(self.rows.end) - self.batch.cells_start(self.rows.start)
+    }
 }
 
 impl<'a> From<&'a Batch> for Slice<'a> {
@@ -33,6 +52,9 @@ impl<'a> From<&'a Batch> for Slice<'a> {
 pub fn merge(slices: &[Slice<'_>], versions_max: usize, out: &mut Batch) {
     let (mut vehicles, mut parts) = (Vec::new(), Vec::new());
     for (input, slice) in slices.iter().enumerate() {
+        if slices.len() > STREAMS_MAX {
+            slice.warm();
+        }
         let runs = slice.batch.runs_in(slice.rows.clone());
         vehicles.reserve(runs.len());
         parts.reserve(runs.len());
@@ -41,45 +63,23 @@ pub fn merge(slices: &[Slice<'_>], versions_max: usize, out: &mut Batch) {
             parts.push(Part { input: input as u32, start: run.rows.start as u32, end: run.rows.end as u32 });
         }
     }
-    let cells =
-        |Slice { batch, rows }: &Slice<'_>| batch.cells_start(rows.end) - batch.cells_start(rows.start);
-    out.rows.reserve(slices.iter().map(|slice| slice.rows.len()).sum());
-    out.cells.reserve(slices.iter().map(cells).sum());
 
-    let inputs = slices.iter().map(|slice| Input::new(slice.batch)).collect();
-    let mut merger = Merger { inputs, out, versions_max, writes: Vec::new(), scratch: Scratch::default() };
+    out.rows.reserve(slices.iter().map(|slice| slice.rows.len()).sum());
+    out.cells.reserve(slices.iter().map(Slice::cell_count).sum());
+
+    let inputs = slices.iter().map(|slice| Input::new(slice, out)).collect();
+    let mut merger = Merger {
+        inputs,
+        out,
+        versions_max,
+        spans: Vec::new(),
+        writes: Vec::new(),
+        scratch: Scratch::default(),
+    };
     for_each_name(&vehicles, |vehicle, indices| {
-        merger.add_vehicle(indices.iter().map(|&index| parts[index as u32 as usize]));
+        merger.add_vehicle(indices.iter().map(|&index| parts[index as usize]));
         merger.out.end_run(vehicle);
     });
-}
-
-/// Visits the distinct names in order, each with its places in `names`, which are the low 32 bits.
-fn for_each_name(names: &[&str], mut visit: impl FnMut(&str, &[u128])) {
-    // Ids share a prefix and then differ soon, so sorting a few bytes as an integer nearly always decides.
-    const KEY_BYTES: usize = 12;
-    let Some(first) = names.first() else { return };
-    let shared = names.iter().fold(first.len(), |shared, name| {
-        name.bytes().zip(first.bytes()).take(shared).take_while(|(left, right)| left == right).count()
-    });
-    let key = |(index, name): (usize, &&str)| {
-        let bytes = name.as_bytes()[shared..].iter().take(KEY_BYTES).enumerate();
-        bytes.fold(index as u128, |key, (place, &byte)| key | u128::from(byte) << (120 - 8 * place))
-    };
-    let name = |key: u128| names[key as u32 as usize];
-    let mut keys: Vec<u128> = names.iter().enumerate().map(key).collect();
-    keys.sort_unstable();
-    for tied in keys.chunk_by_mut(|left, right| left >> 32 == right >> 32) {
-        // Ids hold no zero byte, so a key that ends in padding spells a whole id.
-        if (tied[0] >> 32) as u8 == 0 {
-            visit(name(tied[0]), tied);
-        } else {
-            tied.sort_by_key(|&key| name(key));
-            for same in tied.chunk_by(|&left, &right| name(left) == name(right)) {
-                visit(name(same[0]), same);
-            }
-        }
-    }
 }
 
 /// Neighbouring rows of one vehicle in one input.
@@ -102,20 +102,38 @@ struct Input<'a> {
     batch: &'a Batch,
     signals: Vec<u32>,
     texts: Vec<u32>,
+    /// Whether all the numbers are the same in both, so that cells can be copied as they are.
+    is_aligned: bool,
 }
 
 impl<'a> Input<'a> {
     const UNSEEN: u32 = u32::MAX;
 
-    fn new(batch: &'a Batch) -> Self {
-        let unseen = |count| vec![Self::UNSEEN; count];
-        Self { batch, signals: unseen(batch.signals.len()), texts: unseen(batch.texts.len()) }
+    /// Small dictionaries are taken over whole, and large ones only as far as the rows use them.
+    fn new(slice: &Slice<'a>, out: &mut Batch) -> Self {
+        let batch = slice.batch;
+        let is_small = 8 * (batch.signals.len() + batch.texts.len()) <= slice.cell_count();
+        let numbers = |own: &Dictionary, theirs: &mut Dictionary| {
+            if is_small {
+                own.iter().map(|string| theirs.intern(string)).collect()
+            } else {
+                vec![Self::UNSEEN; own.len()]
+            }
+        };
+        let (signals, texts) =
+            (numbers(&batch.signals, &mut out.signals), numbers(&batch.texts, &mut out.texts));
+        let is_aligned =
+            [&signals, &texts].iter().all(|numbers| numbers.iter().copied().eq(0..numbers.len() as u32));
+        Self { batch, signals, texts, is_aligned }
     }
 
     /// Appends the cells of some rows to `out`, renumbered.
     #[inline]
     fn copy_cells(&mut self, rows: Range<usize>, out: &mut Batch) {
         let cells = &self.batch.cells[self.batch.cells_start(rows.start)..self.batch.cells_start(rows.end)];
+        if self.is_aligned {
+            return out.cells.extend_from_slice(cells);
+        }
         out.cells.extend(cells.iter().map(|&(mut cell)| {
             let signal = &mut self.signals[cell.signal as usize];
             if *signal == Self::UNSEEN {
@@ -133,7 +151,7 @@ impl<'a> Input<'a> {
         }));
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_rows(&mut self, rows: Range<usize>, out: &mut Batch) {
         let shift = (out.cells.len() as u32).wrapping_sub(self.batch.cells_start(rows.start) as u32);
         let moved = |row: &Row| Row { cells_end: row.cells_end.wrapping_add(shift), ..*row };
@@ -164,6 +182,7 @@ struct Merger<'a, 'out> {
     inputs: Vec<Input<'a>>,
     out: &'out mut Batch,
     versions_max: usize,
+    spans: Vec<(Timestamp, Timestamp, Part)>,
     writes: Vec<Write>,
     scratch: Scratch<'a>,
 }
@@ -174,29 +193,58 @@ impl Merger<'_, '_> {
         &self.inputs[part.input as usize].batch.rows[part.start as usize..part.end as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy(&mut self, part: Part) {
         self.inputs[part.input as usize].copy_rows(part.start as usize..part.end as usize, self.out);
     }
 
-    fn add_vehicle(&mut self, parts: impl Iterator<Item = Part> + Clone) {
-        let mut last = None;
-        let mut rises = |row: &Row| last.replace(row.time) < Some(row.time);
-        if parts.clone().all(|part| self.rows(part).iter().all(&mut rises)) {
-            parts.for_each(|part| self.copy(part));
-            return;
+    /// Adds one vehicle's parts, which are in the order of the input.
+    fn add_vehicle(&mut self, parts: impl ExactSizeIterator<Item = Part> + Clone) {
+        // Most often the parts follow one another in time, and can be copied whole.
+        let rises = |part| self.rows(part).is_sorted_by(|before, after| before.time < after.time);
+        if parts.clone().all(rises) {
+            if parts.len() == 1 {
+                return parts.for_each(|part| self.copy(part));
+            }
+            let mut spans = std::mem::take(&mut self.spans);
+            spans.clear();
+            spans.extend(parts.clone().map(|part| {
+                let rows = self.rows(part);
+                (rows[0].time, rows[rows.len() - 1].time, part)
+            }));
+            spans.sort_by_key(|&(first, ..)| first);
+            let are_apart = spans.is_sorted_by(|(_, last, _), (first, ..)| last < first);
+            spans.iter().filter(|_| are_apart).for_each(|&(.., part)| self.copy(part));
+            self.spans = spans;
+            if are_apart {
+                return;
+            }
         }
+        self.interleave(parts);
+    }
+
+    fn interleave(&mut self, parts: impl Iterator<Item = Part>) {
         let mut writes = std::mem::take(&mut self.writes);
         for part in parts {
             let rows = self.rows(part).iter().zip(part.start..);
             writes.extend(rows.map(|(&Row { time, .. }, row)| Write { time, input: part.input, row }));
         }
         writes.sort_by_key(|write| write.time);
+        // Lone writes that are also neighbours in their input are copied together.
+        let mut stretch: Option<Part> = None;
         for moment in writes.chunk_by(|left, right| left.time == right.time) {
-            match *moment {
-                [Write { input, row, .. }] => self.copy(Part { input, start: row, end: row + 1 }),
-                _ => self.add_moment(moment),
+            let (Write { input, row, .. }, is_lone) = (moment[0], moment.len() == 1);
+            if let Some(ended) = stretch.take_if(|part| !is_lone || (part.input, part.end) != (input, row)) {
+                self.copy(ended);
             }
+            if is_lone {
+                stretch.get_or_insert(Part { input, start: row, end: row }).end += 1;
+            } else {
+                self.add_moment(moment);
+            }
+        }
+        for part in stretch {
+            self.copy(part);
         }
         writes.clear();
         self.writes = writes;

@@ -43,6 +43,9 @@ impl Number {
     /// The most digits after a decimal's point.
     pub const SCALE_MAX: u8 = 18;
 
+    /// Room for any number as text.
+    pub const TEXT_BYTES_MAX: usize = 32;
+
     /// Ten to the power of a scale.
     #[inline]
     pub fn power_of_ten(scale: u8) -> i64 {
@@ -63,49 +66,80 @@ impl Number {
         value.is_finite().then_some(Self::Float(value))
     }
 
-    /// Reads the number that `text` starts with, and returns it with its length.
-    ///
-    /// `None` if there is no number, or it is a whole number past 64 bits or a float past the largest double.
-    #[inline]
-    pub fn parse_prefix(text: &[u8]) -> Option<(Self, usize)> {
-        let negative = text.first() == Some(&b'-');
-        let start = usize::from(negative);
-        let (mut magnitude, point) = digits(text, start, 0);
-        let (mut end, mut scale) = (point, 0);
-        if text.get(point) == Some(&b'.') {
-            (magnitude, end) = digits(text, point + 1, magnitude);
-            scale = end - point - 1;
+    /// Reads the number that `text` starts with, if it is spelt as sensors spell them: short, with no
+    /// exponent, and valid in every format. Returns it with its length.
+    #[inline(always)]
+    pub fn parse_plain(text: &[u8]) -> Option<(Self, usize)> {
+        if let Some(short) = text.first_chunk().and_then(Self::parse_short) {
+            return Some(short);
         }
-        let digits_max = if end == point { 19 } else { DIGITS_MAX };
-        let short = (1..=digits_max).contains(&(point - start + scale)) && magnitude >> 63 == 0;
-        if !short || matches!(text.get(end), Some(b'e' | b'E')) || (negative && magnitude == 0) {
-            return Self::parse_unusual(text);
+        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+        let sign = text.len() - unsigned.len();
+        let signed =
+            |magnitude: i64| if sign == 0 { Some(magnitude) } else { (magnitude != 0).then_some(-magnitude) };
+        let (whole, length) = digits(unsigned, 0);
+        if !(1..=19).contains(&length) || (length > 1 && unsigned[0] == b'0') {
+            return None;
         }
-        let mantissa = if negative { -(magnitude as i64) } else { magnitude as i64 };
-        let number = if end == point {
-            Self::Integer(mantissa)
-        } else {
-            Self::Decimal { mantissa, scale: scale as u8 }
+        let [b'.', fraction @ ..] = &unsigned[length..] else {
+            return Some((Self::Integer(signed(whole.try_into().ok()?)?), sign + length));
         };
-        Some((number, end))
+        let (mantissa, scale) = digits(fraction, whole);
+        if scale == 0 || length + scale > DIGITS_MAX {
+            return None;
+        }
+        Some((
+            Self::Decimal { mantissa: signed(mantissa as i64)?, scale: scale as u8 },
+            sign + length + 1 + scale,
+        ))
     }
 
-    fn parse_unusual(text: &[u8]) -> Option<(Self, usize)> {
-        let length =
-            text.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E'));
-        let text = str::from_utf8(&text[..length.count()]).ok()?;
-        let number = if text.contains(['.', 'e', 'E']) {
-            Self::from_f64(text.parse().ok()?)?
+    /// The usual case of [`Number::parse_plain`], with no loop: at most 3 digits before the point and 7 after.
+    #[inline(always)]
+    fn parse_short(text: &[u8; 16]) -> Option<(Self, usize)> {
+        let sign = usize::from(text[0] == b'-');
+        let word = u32::from_le_bytes(*text[sign..].first_chunk()?) ^ ASCII_ZEROS as u32;
+        let length = ((word | word.wrapping_add(0x7676_7676)) & 0x8080_8080).trailing_zeros() as usize / 8;
+        if length == 0 || length == 4 || (length > 1 && word as u8 == 0) {
+            return None;
+        }
+        let twos = (word << (32 - 8 * length)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff;
+        let whole = i64::from(twos.wrapping_mul(100 << 16 | 1) >> 16);
+        let point = sign + length;
+        let (magnitude, scale) = if text[point] == b'.' {
+            let (fraction, scale @ 1..8) = eight_digits(*text[point + 1..].first_chunk()?) else {
+                return None;
+            };
+            (whole.wrapping_mul(POWERS_OF_TEN[scale]).wrapping_add(fraction as i64), scale)
         } else {
-            text.parse().map(Self::Integer).or_else(|_| text.parse().map(Self::Unsigned)).ok()?
+            (whole, 0)
         };
-        Some((number, text.len()))
+        let mantissa =
+            if sign == 0 { magnitude } else { Some(magnitude.wrapping_neg()).filter(|&m| m != 0)? };
+        Some(if scale == 0 {
+            (Self::Integer(mantissa), point)
+        } else {
+            (Self::Decimal { mantissa, scale: scale as u8 }, point + 1 + scale)
+        })
     }
 
     /// Reads a text that is a number and nothing else.
+    ///
+    /// `None` also for a whole number past 64 bits, or a float past the largest double.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        Self::parse_prefix(text).and_then(|(number, length)| (length == text.len()).then_some(number))
+        match Self::parse_plain(text) {
+            Some((number, length)) if length == text.len() => Some(number),
+            _ => Self::parse_unusual(text),
+        }
+    }
+
+    fn parse_unusual(text: &[u8]) -> Option<Self> {
+        let text = str::from_utf8(text).ok()?;
+        if text.contains(['.', 'e', 'E']) {
+            return Self::from_f64(text.parse().ok()?);
+        }
+        text.parse().map(Self::Integer).or_else(|_| text.parse().map(Self::Unsigned)).ok()
     }
 
     /// The nearest double.
@@ -131,16 +165,43 @@ impl Number {
         }
     }
 
-    /// Appends the shortest spelling that reads back as the same number and type.
-    #[inline]
+    /// Writes the shortest spelling that reads back as the same number and type, and returns its length.
+    #[inline(always)]
+    pub fn spell(self, out: &mut [u8; Self::TEXT_BYTES_MAX]) -> usize {
+        // Each scale gets its own code, in which dividing is a multiplication.
+        let length = match self {
+            Self::Integer(value @ 0..10_000) => Some(spell_whole(value as u32, out)),
+            Self::Decimal { mantissa, scale } => match scale {
+                1 => spell_decimal::<1>(mantissa, out),
+                2 => spell_decimal::<2>(mantissa, out),
+                3 => spell_decimal::<3>(mantissa, out),
+                4 => spell_decimal::<4>(mantissa, out),
+                5 => spell_decimal::<5>(mantissa, out),
+                6 => spell_decimal::<6>(mantissa, out),
+                7 => spell_decimal::<7>(mantissa, out),
+                _ => None,
+            },
+            _ => None,
+        };
+        length.unwrap_or_else(|| self.spell_unusual(out))
+    }
+
+    fn spell_unusual(self, out: &mut [u8]) -> usize {
+        let (mut whole, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
+        let text = match self {
+            Self::Integer(value) => whole.format(value),
+            Self::Unsigned(value) => whole.format(value),
+            _ => float.format_finite(self.to_f64()),
+        };
+        out[..text.len()].copy_from_slice(text.as_bytes());
+        text.len()
+    }
+
+    /// Appends what [`Number::spell`] writes.
     pub fn write(self, out: &mut Vec<u8>) {
-        match self {
-            Self::Integer(value @ 0..10) => out.push(b'0' + value as u8),
-            Self::Integer(value) => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
-            Self::Unsigned(value) => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
-            Self::Decimal { mantissa, scale } => write_decimal(mantissa, scale, out),
-            Self::Float(value) => out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes()),
-        }
+        let mut text = [0; Self::TEXT_BYTES_MAX];
+        let length = self.spell(&mut text);
+        out.extend_from_slice(&text[..length]);
     }
 }
 
@@ -157,20 +218,27 @@ impl PartialOrd for Number {
     }
 }
 
-/// Carries `value` on through the digits from `at`, and returns it with their end. It may wrap.
-#[inline]
-fn digits(text: &[u8], mut at: usize, mut value: u64) -> (u64, usize) {
+/// The value and the count of the digits that a word starts with.
+#[inline(always)]
+fn eight_digits(word: [u8; 8]) -> (u64, usize) {
+    let word = u64::from_le_bytes(word) ^ ASCII_ZEROS;
+    let count =
+        ((word | word.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080).trailing_zeros() / 8;
+    // Each step joins neighbouring lanes, all at once.
+    let twos = word.unbounded_shl(64 - 8 * count).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32, count as usize)
+}
+
+/// Carries `value` on through the digits that `text` starts with, and returns it with their count. It may wrap.
+#[inline(always)]
+fn digits(text: &[u8], mut value: u64) -> (u64, usize) {
+    let mut at = 0;
     // Eight bytes at a time, so that the count of digits costs no mispredicted branch.
     while let Some(&word) = text.get(at..).and_then(<[u8]>::first_chunk) {
-        let word = u64::from_le_bytes(word) ^ ASCII_ZEROS;
-        let others = (word | word.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080;
-        let count = others.trailing_zeros() / 8;
-        let word = word.unbounded_shl(64 - 8 * count);
-        let twos = word.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-        let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-        let eight = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
-        value = value.wrapping_mul(POWERS_OF_TEN[count as usize] as u64).wrapping_add(eight);
-        at += count as usize;
+        let (eight, count) = eight_digits(word);
+        value = value.wrapping_mul(POWERS_OF_TEN[count] as u64).wrapping_add(eight);
+        at += count;
         if count < 8 {
             return (value, at);
         }
@@ -189,44 +257,52 @@ fn without_trailing_zeros(mut mantissa: i64, mut scale: u8) -> (i64, u8) {
     (mantissa, scale)
 }
 
-/// The eight digits of `value`, as the numbers 0 to 9, with the first digit in the lowest byte.
-#[inline]
-pub(crate) fn eight_digits(value: u32) -> u64 {
-    // Each step halves the lanes, and divides all of them at once by multiplying and shifting.
-    let fours = u64::from(value / 10_000) | u64::from(value % 10_000) << 32;
-    let high = (fours.wrapping_mul(10_486) >> 20) & 0x0000_007f_0000_007f;
-    let twos = high | fours.wrapping_sub(high.wrapping_mul(100)) << 16;
-    let high = (twos.wrapping_mul(103) >> 10) & 0x000f_000f_000f_000f;
-    high | twos.wrapping_sub(high.wrapping_mul(10)) << 8
+const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// The text of a number below 10,000, with zeros in front.
+#[inline(always)]
+pub(crate) fn four_digits(value: u32) -> [u8; 4] {
+    static TABLE: [[u8; 4]; 10_000] = {
+        let (mut table, mut index) = ([[0; 4]; 10_000], 0);
+        while index < 4 * table.len() {
+            table[index / 4][index % 4] =
+                b'0' + (index / 4 / POWERS_OF_TEN[3 - index % 4] as usize % 10) as u8;
+            index += 1;
+        }
+        table
+    };
+    TABLE[value as usize]
 }
 
-/// Turns [`eight_digits`] into text.
-pub(crate) const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+/// Writes four bytes, and returns how many of them spell `value`. What follows overwrites the rest.
+#[inline(always)]
+fn spell_whole(value: u32, out: &mut [u8]) -> usize {
+    let length = 1 + usize::from(value >= 10) + usize::from(value >= 100) + usize::from(value >= 1000);
+    out[..4].copy_from_slice(&(u32::from_le_bytes(four_digits(value)) >> (32 - 8 * length)).to_le_bytes());
+    length
+}
 
-#[inline]
-fn write_decimal(mantissa: i64, scale: u8, out: &mut Vec<u8>) {
-    if mantissa < 0 {
-        out.push(b'-');
+/// Spells a decimal below 10,000 with no loop.
+#[inline(always)]
+fn spell_decimal<const SCALE: usize>(mantissa: i64, out: &mut [u8; Number::TEXT_BYTES_MAX]) -> Option<usize> {
+    let (magnitude, unit) = (mantissa.unsigned_abs(), POWERS_OF_TEN[SCALE] as u64);
+    if magnitude >= 10_000 * unit {
+        return None;
     }
-    let unit = Number::power_of_ten(scale) as u64;
-    let (whole, fraction) = (mantissa.unsigned_abs() / unit, mantissa.unsigned_abs() % unit);
-    if scale > 8 || whole >= 100_000_000 {
-        let (fraction, width) = without_trailing_zeros(fraction as i64, scale);
-        out.extend_from_slice(format!("{whole}.{fraction:0width$}", width = width.into()).as_bytes());
-        return;
+    out[0] = b'-';
+    let sign = usize::from(mantissa < 0);
+    let point = sign + spell_whole((magnitude / unit) as u32, &mut out[sign..]);
+    let fraction = (magnitude % unit) as u32 * POWERS_OF_TEN[8 - SCALE] as u32;
+    let mut text = [[b'0'; 4]; 2];
+    text[0] = four_digits(fraction / 10_000);
+    if SCALE > 4 {
+        text[1] = four_digits(fraction % 10_000);
     }
-    // Whole words are appended and the excess cut off, which needs no loop and no call to copy.
-    let mut append = |digits: u64, length: u32, last: &[u8]| {
-        let end = out.len() + length as usize;
-        out.extend_from_slice(&(digits | ASCII_ZEROS).to_le_bytes());
-        out.truncate(end);
-        out.extend_from_slice(last);
-    };
-    let whole = eight_digits(whole as u32);
-    let leading_zeros = (whole.trailing_zeros() / 8).min(7);
-    append(whole >> (8 * leading_zeros), 8 - leading_zeros, b".");
-    let fraction = eight_digits(fraction as u32 * Number::power_of_ten(8 - scale) as u32);
-    append(fraction, 8 - (fraction.leading_zeros() / 8).min(7), b"");
+    let text = u64::from_le_bytes(*text.as_flattened().first_chunk()?);
+    out[point] = b'.';
+    out[point + 1..point + 9].copy_from_slice(&text.to_le_bytes());
+    let kept = if SCALE == 1 { 1 } else { 8 - (text ^ ASCII_ZEROS | 1).leading_zeros() as usize / 8 };
+    Some(point + 1 + kept)
 }
 
 #[cfg(test)]

@@ -21,10 +21,19 @@ impl Strings {
     }
 
     /// The string at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: u32) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
         &self.text[start as usize..self.ends[index as usize] as usize]
+    }
+
+    /// Whether `string` is the last one.
+    #[inline]
+    pub(crate) fn ends_with(&self, string: &str) -> bool {
+        // Ids differ at their ends, and comparing those first spares a call.
+        let ends_alike =
+            self.text.as_bytes().last_chunk::<4>() == string.as_bytes().last_chunk() || string.len() < 4;
+        ends_alike && self.len().checked_sub(1).is_some_and(|last| self.get(last as u32) == string)
     }
 
     /// The strings, in order.

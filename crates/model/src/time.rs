@@ -7,10 +7,10 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use crate::number::{ASCII_ZEROS, eight_digits};
+use crate::number::four_digits;
 
 pub(crate) const SECOND: i64 = 1_000_000_000;
-const DAY_SECONDS: i64 = 86_400;
+const HOUR: i64 = 3600 * SECOND;
 /// 1980 to 2200. The span is under a factor of 1,000, so a number can be in it in one unit only.
 const EPOCH_SECONDS: std::ops::Range<i64> = 315_532_800..7_289_654_400;
 
@@ -63,9 +63,9 @@ impl Timestamp {
         Self(nanos.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
     }
 
-    /// A time that a reading can have.
+    /// The two ends of the scale are not times that a reading can have.
     #[inline]
-    pub fn from_nanos(nanos: i128) -> Result<Self, TimeError> {
+    fn from_nanos(nanos: i128) -> Result<Self, TimeError> {
         Some(Self::clamped(nanos))
             .filter(|&time| Self::MIN < time && time < Self::MAX)
             .ok_or(TimeError::Range)
@@ -75,6 +75,13 @@ impl Timestamp {
     #[inline]
     pub fn from_epoch(number: i64) -> Result<Self, TimeError> {
         Ok(Self(number * epoch_unit(number)?))
+    }
+
+    /// An epoch number in a unit of so many nanoseconds, or as [`Timestamp::from_epoch`] without one.
+    #[inline]
+    pub fn from_epoch_in(number: i64, unit_nanos: Option<i64>) -> Result<Self, TimeError> {
+        let Some(unit) = unit_nanos else { return Self::from_epoch(number) };
+        Self::from_nanos(number.saturating_mul(unit).into())
     }
 
     /// Reads RFC 3339 or an epoch number. A time with no offset is in `zone`, and refused without one.
@@ -160,56 +167,64 @@ impl TimeRange {
     }
 }
 
-/// Writes times as RFC 3339 in UTC, with 0, 3, 6 or 9 decimals. It remembers the last date that it wrote.
-#[derive(Debug)]
+/// Writes times as RFC 3339 in UTC, with 0, 3, 6 or 9 decimals. Neighbouring times mostly share their
+/// hour, so it keeps the text of the last.
+#[derive(Clone, Debug)]
 pub struct Rfc3339 {
-    day: i64,
-    date: [u8; 11],
+    hour: i64,
+    text: [u8; 14],
 }
 
 impl Default for Rfc3339 {
     fn default() -> Self {
-        Self { day: 0, date: *b"1970-01-01T" }
+        Self { hour: 0, text: *b"1970-01-01T00:" }
     }
 }
 
 impl Rfc3339 {
+    /// Room for any time as text.
+    pub const TEXT_BYTES_MAX: usize = 30;
+
+    /// Writes `time`, and returns its length.
+    #[inline(always)]
+    pub fn spell(&mut self, time: Timestamp, out: &mut [u8; Self::TEXT_BYTES_MAX]) -> usize {
+        let (hour, nanos) = (time.0.div_euclid(HOUR), time.0.rem_euclid(HOUR) as u64);
+        if hour != self.hour {
+            *self = Self::at(hour);
+        }
+        let (millis, rest) = ((nanos / 1_000_000) as u32, (nanos % 1_000_000) as u32);
+        let ([m, mm, s, ss], [_, f, ff, fff]) =
+            (four_digits(millis / 60_000 * 100 + millis / 1000 % 60), four_digits(millis % 1000));
+        out[..14].copy_from_slice(&self.text);
+        out[14..23].copy_from_slice(&[m, mm, b':', s, ss, b'.', f, ff, fff]);
+        let end = if rest == 0 {
+            if millis % 1000 == 0 { 19 } else { 23 }
+        } else {
+            out[23..27].copy_from_slice(&four_digits(rest / 100));
+            out[25..29].copy_from_slice(&four_digits(rest % 10_000));
+            if rest % 1000 == 0 { 26 } else { 29 }
+        };
+        out[end] = b'Z';
+        end + 1
+    }
+
     /// Appends `time`.
-    #[inline]
     pub fn write(&mut self, time: Timestamp, out: &mut Vec<u8>) {
-        let (seconds, nanos) = (time.0.div_euclid(SECOND), time.0.rem_euclid(SECOND) as u32);
-        let (day, second) = (seconds.div_euclid(DAY_SECONDS), seconds.rem_euclid(DAY_SECONDS) as u32);
-        if day != self.day {
-            self.turn_to(day);
-        }
-        let mut clock = ascii(second / 3600 * 1_000_000 + second / 60 % 60 * 1000 + second % 60);
-        (clock[2], clock[5]) = (b':', b':');
-        out.extend_from_slice(&self.date);
-        out.extend_from_slice(&clock);
-        if nanos != 0 {
-            let decimals = if nanos % 1_000_000 == 0 { 3 } else { 6 + 3 * usize::from(nanos % 1000 != 0) };
-            let end = out.len() + 1 + decimals;
-            out.extend_from_slice(&[b'.', b'0' + (nanos / 100_000_000) as u8]);
-            out.extend_from_slice(&ascii(nanos % 100_000_000));
-            out.truncate(end);
-        }
-        out.push(b'Z');
+        let mut text = [0; Self::TEXT_BYTES_MAX];
+        let length = self.spell(time, &mut text);
+        out.extend_from_slice(&text[..length]);
     }
 
-    fn turn_to(&mut self, day: i64) {
-        let midnight = jiff::Timestamp::from_second(day * DAY_SECONDS).expect("64 bits span few years");
-        let date = jiff::tz::Offset::UTC.to_datetime(midnight).date();
-        let digits = ascii(date.year() as u32 * 10_000 + date.month() as u32 * 100 + date.day() as u32);
-        self.date[..4].copy_from_slice(&digits[..4]);
-        self.date[5..7].copy_from_slice(&digits[4..6]);
-        self.date[8..10].copy_from_slice(&digits[6..]);
-        self.day = day;
+    fn at(hour: i64) -> Self {
+        let start = jiff::Timestamp::from_second(hour * 3600).expect("64 bits of nanoseconds span few years");
+        let start = jiff::tz::Offset::UTC.to_datetime(start);
+        let mut text = *b"0000-00-00T00:";
+        text[..4].copy_from_slice(&four_digits(start.year() as u32));
+        for (at, part) in [(5, start.month()), (8, start.day()), (11, start.hour())] {
+            text[at..at + 2].copy_from_slice(&four_digits(part as u32)[2..]);
+        }
+        Self { hour, text }
     }
-}
-
-#[inline]
-fn ascii(value: u32) -> [u8; 8] {
-    (eight_digits(value) | ASCII_ZEROS).to_le_bytes()
 }
 
 impl fmt::Display for Timestamp {

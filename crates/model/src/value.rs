@@ -21,7 +21,7 @@ pub enum Value<'a> {
 
 impl<'a> Value<'a> {
     /// The value that `kind` and `bits` stand for. `text` is asked only if the kind is one of text.
-    #[inline]
+    #[inline(always)]
     pub fn from_parts(kind: Kind, bits: i64, text: impl FnOnce() -> &'a str) -> Self {
         match kind {
             Kind::Integer => Self::Number(Number::Integer(bits)),
@@ -37,7 +37,7 @@ impl<'a> Value<'a> {
     }
 
     /// The reverse of [`Value::from_parts`]. `intern` gives a text its number.
-    #[inline]
+    #[inline(always)]
     pub fn into_parts(self, intern: impl FnOnce(&'a str) -> u32) -> (Kind, i64) {
         match self {
             Self::Number(Number::Integer(value)) => (Kind::Integer, value),
@@ -59,7 +59,6 @@ impl<'a> Value<'a> {
     }
 
     /// Appends the value as JSON.
-    #[inline]
     pub fn write_json(self, out: &mut Vec<u8>) {
         match self {
             Self::Number(number) => number.write(out),
@@ -77,7 +76,12 @@ impl<'a> Value<'a> {
 
 /// Appends `text` as a JSON string.
 pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
-    serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+    if text.bytes().fold(false, |found, byte| found | matches!(byte, ..b' ' | b'"' | b'\\')) {
+        return serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
 }
 
 /// How to read the 64 bits of a [`Cell`]. The variants are those of [`Value`] and [`Number`].

@@ -56,6 +56,7 @@ impl Metrics {
         all.register("readings_rejected", "Readings refused as invalid", self.rejected.clone());
         all.register("request_seconds", "Time until a reply starts", self.requests.clone());
         let counters = [
+            ("readings_implausible", "Readings stored, but dated over a day ahead", store.implausible),
             ("log_commits", "Syncs of the log", store.commits),
             ("seals", "Times that recent readings were sealed", store.seals),
             ("merges", "Merges of blocks", store.merges),
@@ -66,12 +67,12 @@ impl Metrics {
             ("blocks", "Blocks in history", store.blocks),
             ("writable", "1 while writes can be acknowledged", fleet.health().is_ok().into()),
         ];
-        counters
-            .into_iter()
-            .for_each(|(name, help, value)| all.register(name, help, ConstCounter::new(value)));
-        gauges
-            .into_iter()
-            .for_each(|(name, help, value)| all.register(name, help, ConstGauge::new(value as i64)));
+        for (name, help, value) in counters {
+            all.register(name, help, ConstCounter::new(value));
+        }
+        for (name, help, value) in gauges {
+            all.register(name, help, ConstGauge::new(value as i64));
+        }
         let mut page = String::new();
         text::encode(&mut page, &all).map(|()| page)
     }

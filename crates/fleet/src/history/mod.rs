@@ -71,6 +71,7 @@ impl History {
         Ok(Some(decoded.map_err(|cause| storage::Error::damaged(what, cause))?))
     }
 
+    #[expect(clippy::redundant_closure_for_method_calls, reason = "the method fits only one lifetime")]
     fn read_all(&self, table: Table, key: &[u8]) -> Result<Option<Batch>> {
         self.read(table, key, |segment| segment.decode())
     }

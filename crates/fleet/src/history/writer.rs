@@ -35,9 +35,10 @@ pub(super) enum Purpose {
 }
 
 impl Purpose {
-    /// A seal's pages are soon merged again, and are what a question about the last minutes reads.
-    fn page_rows(self) -> usize {
-        if matches!(self, Self::Seal(_)) { 4096 } else { 16_384 }
+    /// The rows in a page, and how hard it is compressed. A seal's pages are what a question about the last
+    /// minutes reads, and they are soon merged again.
+    fn pages(self) -> (usize, Effort) {
+        if matches!(self, Self::Seal(_)) { (4096, Effort::Quick) } else { (16_384, Effort::Thorough) }
     }
 }
 
@@ -136,7 +137,7 @@ impl<'a> Writer<'a> {
         ranges: Vec<Range<usize>>,
         is_last: bool,
     ) -> Result<Vec<Range<usize>>> {
-        let page_rows = rows_per_segment(window, self.purpose.page_rows());
+        let page_rows = rows_per_segment(window, self.purpose.pages().0);
         let (mut page, mut room) = (Vec::new(), page_rows);
         for mut rows in ranges {
             while !rows.is_empty() {
@@ -164,7 +165,7 @@ impl<'a> Writer<'a> {
         let (first, last) = (owned(window.key(first.start)), owned(window.key(last.end - 1)));
         let key =
             self.block.add(Page { first, last, earliest, latest, rows: ranges.iter().map(Range::len).sum() });
-        self.pages.put(key, segment(window, ranges));
+        self.pages.put(key, segment(window, ranges, self.purpose.pages().1));
         self.pages.flush_if_full()
     }
 
@@ -217,8 +218,9 @@ impl<'a> Writer<'a> {
         } else {
             Timestamp(first.0.saturating_sub(last.0 - first.0)).max(bucket.from)
         };
-        let list = || ChunkKey::list(&*self.history.store, vehicle, TimeRange { from, ..bucket }, usize::MAX);
-        let choose = |mut chunks: Vec<ChunkKey>| {
+        let stored =
+            || ChunkKey::list(&*self.history.store, vehicle, TimeRange { from, ..bucket }, usize::MAX);
+        let pick = |mut chunks: Vec<ChunkKey>| {
             let mut overlapping = chunks.split_off(chunks.partition_point(|chunk| chunk.last < first));
             overlapping.retain(|chunk| chunk.first <= last);
             let old_rows: usize = overlapping.iter().map(|chunk| chunk.rows).sum();
@@ -229,13 +231,13 @@ impl<'a> Writer<'a> {
             overlapping.extend(chunks.pop().filter(|before| before.rows + old_rows + rows <= CHUNK_ROWS_MAX));
             overlapping
         };
-        let mut chosen = choose(list()?);
+        let mut chosen = pick(stored()?);
         // What was listed may already be replaced by mutations that are still in the buffer.
         if !chosen.is_empty()
             && self.last_row.as_ref().is_some_and(|row| (row.0.as_str(), row.1) == (vehicle, bucket))
         {
             self.chunks.flush()?;
-            chosen = choose(list()?);
+            chosen = pick(stored()?);
         }
         Ok(Some(chosen).filter(|chosen| !chosen.is_empty()))
     }
@@ -245,8 +247,10 @@ impl<'a> Writer<'a> {
         let bound = |index: usize| rows.start + rows.len() * index / count;
         for rows in (0..count).map(|index| bound(index)..bound(index + 1)) {
             let (first, last) = (batch.rows[rows.start].time, batch.rows[rows.end - 1].time);
-            self.chunks
-                .put(ChunkKey::create(vehicle, first, last, rows.len() as u16), segment(batch, &[rows]));
+            self.chunks.put(
+                ChunkKey::create(vehicle, first, last, rows.len() as u16),
+                segment(batch, &[rows], Effort::Thorough),
+            );
         }
     }
 }
@@ -255,6 +259,6 @@ fn rows_per_segment(batch: &Batch, rows_max: usize) -> usize {
     (SEGMENT_BYTES * batch.len() / batch.bytes().max(1)).clamp(1, rows_max)
 }
 
-fn segment(batch: &Batch, ranges: &[Range<usize>]) -> Vec<u8> {
-    SEGMENT_FORMAT.wrap(&groundtrack_codec::encode(batch, ranges, Effort::Thorough))
+fn segment(batch: &Batch, ranges: &[Range<usize>], effort: Effort) -> Vec<u8> {
+    SEGMENT_FORMAT.wrap(&groundtrack_codec::encode(batch, ranges, effort))
 }

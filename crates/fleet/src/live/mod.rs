@@ -73,8 +73,14 @@ impl Table {
 
     fn apply(&mut self, incoming: &mut Incoming<'_>, runs: &[Run<'_>]) {
         // Looking all of them up first lets the processor wait for many cache misses at once.
-        let slots: Vec<Option<Slot>> = runs.iter().map(|run| self.find(run.vehicle)).collect();
-        for (run, slot) in runs.iter().zip(slots) {
+        let hashes: Vec<u32> = runs.iter().map(|run| self.hash(run.vehicle)).collect();
+        let guess =
+            |&hash: &u32| self.slots.find(spread(hash), |&(own, _)| own == hash).map(|&(_, slot)| slot);
+        let guesses: Vec<Option<Slot>> = hashes.iter().map(guess).collect();
+        for (run, guess) in runs.iter().zip(guesses) {
+            let is_right = |slot: Slot| self.vehicles[slot as usize].id == run.vehicle;
+            let slot =
+                guess.and_then(|slot| if is_right(slot) { Some(slot) } else { self.find(run.vehicle) });
             let slot = slot.unwrap_or_else(|| self.add(run.vehicle));
             let vehicle = &mut self.vehicles[slot as usize];
             let values_before = vehicle.value_count();
@@ -88,8 +94,9 @@ impl Table {
 }
 
 impl Live {
-    /// Takes in a stamped batch that has one run for each of its vehicles.
-    pub(crate) fn apply(&self, batch: &Batch) {
+    /// Takes in a stamped batch that has one run for each of its vehicles. Returns how many of its rows
+    /// were too far ahead to count.
+    pub(crate) fn apply(&self, batch: &Batch) -> u64 {
         let types = signals::types_in(batch);
         let mut incoming =
             Incoming::new(batch, self.table.write().signals.declare(batch.signals.iter().zip(types)));
@@ -98,6 +105,7 @@ impl Live {
             let step: Vec<Run<'_>> = runs.by_ref().take(STEP).collect();
             self.table.write().apply(&mut incoming, &step);
         }
+        incoming.implausible
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -122,7 +122,7 @@ impl View<'_> {
         }
         let attribute = test.name.strip_prefix("profile.").unwrap_or(&test.name);
         match self.registry.get(&vehicle.id)?.attribute(attribute)? {
-            serde_json::Value::String(text) => test.apply(Value::Text(&text)),
+            serde_json::Value::String(string) => test.apply(Value::Text(&string)),
             serde_json::Value::Bool(value) => test.apply(Value::Boolean(value)),
             other => test.apply(Value::Number(Number::parse(other.to_string().as_bytes())?)),
         }
@@ -148,7 +148,9 @@ impl Search<'_> {
     fn visit(&self, slots: &[Slot], mut visit: impl FnMut(View<'_>, &Vehicle, Slot)) {
         for step in slots.chunks(STEP) {
             self.with_view(|view| {
-                step.iter().for_each(|&slot| visit(view, &view.table.vehicles[slot as usize], slot))
+                for &slot in step {
+                    visit(view, &view.table.vehicles[slot as usize], slot);
+                }
             });
         }
     }

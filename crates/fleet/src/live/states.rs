@@ -99,7 +99,9 @@ impl States {
             if let Some(fix) = fix.take_if(|fix| fix.age == age) {
                 self.push_fix(signals, fix.coordinates);
             }
-            reading.iter().for_each(|entry| self.push(signals, entry.signal, entry.value()));
+            for entry in reading {
+                self.push(signals, entry.signal, entry.value());
+            }
             newest.take_if(|newest| *newest == age);
             self.end_reading(age);
         }

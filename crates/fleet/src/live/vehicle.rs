@@ -70,11 +70,13 @@ pub(super) struct Incoming<'a> {
     /// The table's number for each of the batch's signals.
     signals: Vec<u32>,
     texts: Vec<Option<Arc<String>>>,
+    /// The rows that were too far ahead.
+    pub(super) implausible: u64,
 }
 
 impl<'a> Incoming<'a> {
     pub(super) fn new(batch: &'a Batch, signals: Vec<u32>) -> Self {
-        Self { batch, signals, texts: vec![None; batch.texts.len()] }
+        Self { batch, signals, texts: vec![None; batch.texts.len()], implausible: 0 }
     }
 
     /// Sets `held` to a cell's value. A text that has not changed is left as it is.
@@ -133,6 +135,7 @@ impl Vehicle {
         let age = (row.time, row.stamp);
         self.received = self.received.max(row.stamp);
         if row.time > row.stamp.time().plus(AHEAD_MAX) {
+            incoming.implausible += 1;
             return;
         }
         self.time = self.time.max(row.time);

@@ -2,9 +2,10 @@
 
 use groundtrack_model::limits::{NESTING_MAX, READING_BYTES_MAX};
 use groundtrack_model::signal::{TIMESTAMP, VEHICLE_ID};
-use groundtrack_model::{BatchBuilder, Decoded, Invalid, Number, TimeError, Timestamp, Value};
+use groundtrack_model::{BatchBuilder, Decoded, Invalid, Number, Timestamp, Value};
 use jiter::{Jiter, JiterError, JiterErrorType, Peek};
 
+use super::pattern::{Pattern, Slot};
 use super::{Defaults, Fault, Lines, utf8, without_byte_order_mark};
 
 /// Reads JSON. Refusals carry their line, or their place if the input is an array.
@@ -94,6 +95,7 @@ struct Parser<'a> {
     /// The keys of the last reading, in order. The next will usually have the same.
     keys: Vec<(String, Role)>,
     place: usize,
+    pattern: Pattern,
     vehicle: String,
     time: Option<Timestamp>,
 }
@@ -101,11 +103,22 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(input: &[u8], defaults: &'a Defaults) -> Self {
         let builder = BatchBuilder::for_input(input.len());
-        Self { defaults, builder, keys: Vec::new(), place: 0, vehicle: String::new(), time: None }
+        Self {
+            defaults,
+            builder,
+            keys: Vec::new(),
+            place: 0,
+            pattern: Pattern::default(),
+            vehicle: String::new(),
+            time: None,
+        }
     }
 
     /// Reads the object that `input` starts with, and returns its length.
     fn reading(&mut self, input: &[u8]) -> Result<usize, Fault> {
+        if let Some(length) = self.pattern.read(input, &mut self.builder) {
+            return Ok(length);
+        }
         if input[0] != b'{' {
             return Err(not_an_object());
         }
@@ -119,6 +132,7 @@ impl<'a> Parser<'a> {
             .time
             .ok_or_else(|| if vehicle.is_empty() { Invalid::NoVehicle.into() } else { Fault::NoTime })?;
         self.builder.finish_reading(vehicle, time, jiter.current_index())?;
+        self.pattern.learn(jiter.slice_to_current(0), &self.builder);
         Ok(jiter.current_index())
     }
 
@@ -176,15 +190,20 @@ impl<'a> Parser<'a> {
         if !self.vehicle.is_empty() {
             return Err(Invalid::Repeated(VEHICLE_ID.into()).into());
         }
+        let start = jiter.current_index();
         self.vehicle.push_str(match peek {
             Peek::String => jiter.known_str()?,
             _ if peek.is_num() && peek != Peek::NaN => utf8(jiter.known_number_bytes(peek)?)?,
             _ => return Err(Fault::Other("vehicle_id must be text or a number".into())),
         });
+        if peek == Peek::String {
+            self.pattern.mark(start + 1..jiter.current_index() - 1, Slot::Vehicle, &self.builder);
+        }
         Ok(())
     }
 
     fn read_time(&mut self, jiter: &mut Jiter<'_>, peek: Peek) -> Result<(), Fault> {
+        let start = jiter.current_index();
         let text = match peek {
             Peek::String => jiter.known_bytes()?,
             _ if peek.is_num() => jiter.known_number_bytes(peek)?,
@@ -198,27 +217,31 @@ impl<'a> Parser<'a> {
             }
             _ => Timestamp::parse(text, self.defaults.zone.as_ref()),
         };
-        let time = time.map_err(|cause: TimeError| Fault::time(text, cause))?;
+        let time = time.map_err(|cause| Fault::time(text, cause))?;
+        match (peek, jiter.current_index()) {
+            (Peek::String, end) => self.pattern.mark(start + 1..end - 1, Slot::TimeText, &self.builder),
+            (_, end) => self.pattern.mark(start..end, Slot::Epoch(None), &self.builder),
+        }
         self.time.replace(time).map_or(Ok(()), |_| Err(Invalid::Repeated(TIMESTAMP.into()).into()))
     }
 
     #[inline]
     fn read_signal(&mut self, jiter: &mut Jiter<'_>, peek: Peek, signal: u32) -> Result<(), Fault> {
-        let list;
+        let (start, list) = (jiter.current_index(), &mut String::new());
         let value = match peek {
             Peek::String => Value::Text(jiter.known_str()?),
             Peek::True | Peek::False => Value::Boolean(jiter.known_bool(peek)?),
             Peek::Array => {
-                let start = jiter.current_index();
                 jiter.known_skip(peek)?;
                 let written = jiter.slice_to_current(start);
                 let parsed = (written.len() <= READING_BYTES_MAX).then(|| serde_json::from_slice(written));
                 let bad = |_| Fault::value(self.builder.name(signal), written, "is not a valid list");
-                list = serde_json::Value::to_string(&parsed.ok_or(Invalid::TooLong)?.map_err(bad)?);
-                Value::Json(&list)
+                *list = serde_json::Value::to_string(&parsed.ok_or(Invalid::TooLong)?.map_err(bad)?);
+                Value::Json(list)
             }
             _ => {
                 let written = jiter.known_number_bytes(peek)?;
+                self.pattern.mark(start..start + written.len(), Slot::Number(signal), &self.builder);
                 let problem = "is not a finite 64-bit number; send it as text";
                 Value::Number(
                     Number::parse(written)

@@ -4,10 +4,12 @@
 //! one comparison of bytes replaces scanning, unescaping and looking up the name.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use groundtrack_model::signal::{MEASUREMENT, TIMESTAMP, VEHICLE_ID};
-use groundtrack_model::{BatchBuilder, Cell, Decoded, Number, TimeError, Timestamp, Value};
+use groundtrack_model::{BatchBuilder, Cell, Decoded, Number, Timestamp, Value};
 
+use super::pattern::{Pattern, Slot};
 use super::{Fault, Lines, utf8, without_byte_order_mark};
 
 /// The first of these that a line has is its vehicle.
@@ -18,8 +20,18 @@ const VEHICLE_TAGS: [&str; 6] = [VEHICLE_ID, "vehicle", "vin", "device_id", "id"
 pub fn line_protocol(input: &[u8], unit_nanos: Option<i64>, now: Timestamp) -> Decoded {
     let input = without_byte_order_mark(input);
     let builder = BatchBuilder::for_input(input.len());
-    let mut parser =
-        Parser { input, at: 0, unit_nanos, now, builder, keys: Vec::new(), tags: Vec::new(), fault: None };
+    let mut parser = Parser {
+        input,
+        start: 0,
+        at: 0,
+        pattern: Pattern::default(),
+        unit_nanos,
+        now,
+        builder,
+        keys: Vec::new(),
+        tags: Vec::new(),
+        fault: None,
+    };
     let mut lines = Lines::new(input);
     while let Some(&first) = input.get(parser.at) {
         let start = parser.at;
@@ -27,8 +39,11 @@ pub fn line_protocol(input: &[u8], unit_nanos: Option<i64>, now: Timestamp) -> D
             parser.at += 1;
         } else if first == b'#' {
             parser.at = lines.end_from(start);
+        } else if let Some(length) = parser.pattern.read(&input[start..], &mut parser.builder) {
+            parser.at += length;
         } else if let Err(fault) = parser.line() {
-            if parser.fault.take().is_some() || matches!(fault, Fault::Syntax(_)) {
+            parser.fault = None;
+            if matches!(fault, Fault::Syntax(_)) {
                 parser.at = lines.end_from(start);
             }
             parser.builder.refuse(lines.number_at(start), lines.text(start, parser.at), &fault);
@@ -48,7 +63,10 @@ struct Key<'a> {
 
 struct Parser<'a> {
     input: &'a [u8],
+    /// Where the line starts, and how far it has been read.
+    start: usize,
     at: usize,
+    pattern: Pattern,
     unit_nanos: Option<i64>,
     now: Timestamp,
     builder: BatchBuilder,
@@ -66,7 +84,7 @@ fn syntax(message: &str) -> Fault {
 
 impl<'a> Parser<'a> {
     fn line(&mut self) -> Result<(), Fault> {
-        let start = self.at;
+        self.start = self.at;
         let measurement = self.token(b' ');
         let mut place = 0;
         let outcome = self.tag(place, None, measurement);
@@ -75,13 +93,16 @@ impl<'a> Parser<'a> {
         let mut vehicle: Option<(Key<'a>, &'a [u8])> = None;
         while self.eat(b',') {
             place += 1;
-            let mut tag = (self.key(place - 1)?, self.token(b' '));
-            if tag.0.rank.is_some() && vehicle.is_none_or(|(held, _)| tag.0.rank < held.rank) {
-                let Some(displaced) = vehicle.replace(tag) else { continue };
-                tag = displaced;
+            let tag = (self.key(place - 1)?, self.token(b' '));
+            let is_vehicle = tag.0.rank.is_some() && vehicle.is_none_or(|(held, _)| tag.0.rank < held.rank);
+            if let Some((key, value)) = if is_vehicle { vehicle.replace(tag) } else { Some(tag) } {
+                let outcome = self.tag(place, Some(key.signal), value);
+                self.note(outcome);
             }
-            let outcome = self.tag(place, Some(tag.0.signal), tag.1);
-            self.note(outcome);
+            if is_vehicle {
+                self.pattern.unmark_vehicle();
+                self.mark(self.at - tag.1.len()..self.at, Slot::Vehicle);
+            }
         }
         if !self.spaces() {
             return Err(syntax("expected a space and then fields, as in: measurement,tag=value field=value"));
@@ -101,7 +122,16 @@ impl<'a> Parser<'a> {
         let no_vehicle =
             || Fault::Other(format!("the line has none of the tags {}", VEHICLE_TAGS.join(", ")).into());
         let vehicle = unescape(vehicle.ok_or_else(no_vehicle)?.1, NAME_ESCAPES);
-        Ok(self.builder.finish_reading(utf8(&vehicle)?, time, self.at - start)?)
+        self.builder.finish_reading(utf8(&vehicle)?, time, self.at - self.start)?;
+        if let Some(with_line_end) = self.input.get(self.start..=self.at) {
+            self.pattern.learn(with_line_end, &self.builder);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn mark(&mut self, span: Range<usize>, slot: Slot) {
+        self.pattern.mark(span.start - self.start..span.end - self.start, slot, &self.builder);
     }
 
     #[inline]
@@ -202,16 +232,17 @@ impl<'a> Parser<'a> {
     #[inline]
     fn field(&mut self, signal: u32) -> Result<(), Fault> {
         let rest = self.rest();
-        let (number, length) = match Number::parse_prefix(rest) {
-            Some((number @ Number::Decimal { .. }, length)) if ends_value(rest, length) => (number, length),
-            Some((number @ Number::Integer(_), length))
-                if rest.get(length) == Some(&b'i') && ends_value(rest, length + 1) =>
-            {
-                (number, length + 1)
-            }
-            _ => return self.unusual_field(signal),
+        let Some((number, length)) = Number::parse_plain(rest) else { return self.unusual_field(signal) };
+        let (number, slot, suffix) = match (number, rest.get(length)) {
+            (Number::Integer(_), Some(b'i')) => (Some(number), Slot::Integer(signal), 1),
+            (Number::Integer(whole), _) => (Number::from_f64(whole as f64), Slot::Float(signal), 0),
+            _ => (Some(number), Slot::Float(signal), 0),
         };
-        self.at += length;
+        let Some(number) = number.filter(|_| ends_value(rest, length + suffix)) else {
+            return self.unusual_field(signal);
+        };
+        self.mark(self.at..self.at + length, slot);
+        self.at += length + suffix;
         let outcome = self.builder.push(signal, Value::Number(number));
         self.note(outcome);
         Ok(())
@@ -256,21 +287,13 @@ impl<'a> Parser<'a> {
         if at_end(self) {
             return Ok(self.now);
         }
-        let rest = self.rest();
-        let expected = || syntax("expected a whole number as the time, and nothing after it");
-        let Some((Number::Integer(number), length)) = Number::parse_prefix(rest) else {
-            return Err(expected());
-        };
-        self.at += length;
+        let written = self.token(b' ');
+        self.mark(self.at - written.len()..self.at, Slot::Epoch(self.unit_nanos));
         self.spaces();
-        if !at_end(self) {
-            return Err(expected());
-        }
-        let time: Result<_, TimeError> = match self.unit_nanos {
-            Some(unit) => Timestamp::from_nanos(i128::from(number) * i128::from(unit)),
-            None => Timestamp::from_epoch(number),
+        let Some(Number::Integer(number)) = Number::parse(written).filter(|_| at_end(self)) else {
+            return Err(syntax("expected a whole number as the time, and nothing after it"));
         };
-        time.map_err(|cause| self.fault.take().unwrap_or_else(|| Fault::time(&rest[..length], cause)))
+        Timestamp::from_epoch_in(number, self.unit_nanos).map_err(|cause| Fault::time(written, cause))
     }
 }
 
@@ -282,13 +305,12 @@ fn ends_value(text: &[u8], at: usize) -> bool {
 fn bare_value(written: &[u8]) -> Option<Value<'static>> {
     let whole =
         |digits| Number::parse(digits).filter(|n| matches!(n, Number::Integer(_) | Number::Unsigned(_)));
-    let nanos = |digits, unit| {
-        Timestamp::from_nanos(str::from_utf8(digits).ok()?.parse::<i64>().ok()? as i128 * unit).ok()
-    };
+    let nanos =
+        |digits, unit| Timestamp::from_epoch_in(str::from_utf8(digits).ok()?.parse().ok()?, Some(unit)).ok();
     match written {
         b"t" | b"T" | b"true" | b"True" | b"TRUE" => Some(Value::Boolean(true)),
         b"f" | b"F" | b"false" | b"False" | b"FALSE" => Some(Value::Boolean(false)),
-        [digits @ .., b'i'] | [digits @ .., b'u'] => whole(digits).map(Value::Number),
+        [digits @ .., b'i' | b'u'] => whole(digits).map(Value::Number),
         // QuestDB's clients mark times in micro- and nanoseconds.
         [digits @ .., b't'] => nanos(digits, 1000).map(Value::Time),
         [digits @ .., b'n'] => nanos(digits, 1).map(Value::Time),

@@ -3,6 +3,7 @@
 mod csv;
 mod json;
 mod line_protocol;
+mod pattern;
 mod pieces;
 mod profiles;
 mod table;

@@ -161,12 +161,7 @@ impl<'a> Table<'a> {
             return Err(Fault::Syntax("a double quote is not closed".into()));
         }
         let filled = |record: &ByteRecord| {
-            record
-                .iter()
-                .enumerate()
-                .filter(|(_, cell)| !cell.is_empty())
-                .last()
-                .map_or(0, |(index, _)| index + 1)
+            record.iter().enumerate().rfind(|(_, cell)| !cell.is_empty()).map_or(0, |(index, _)| index + 1)
         };
         let (found, expected) = (self.record.len(), self.names.len());
         if found == expected || (found >= filled(&self.header) && filled(&self.record) <= expected) {

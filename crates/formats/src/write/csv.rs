@@ -60,7 +60,7 @@ impl Columns {
                     out.push(b',');
                     match cell.take().map(|cell| batch.value(cell)) {
                         Some(Value::Text(text) | Value::Tag(text) | Value::Json(text)) => {
-                            write_text(text, out)
+                            write_text(text, out);
                         }
                         Some(Value::Time(time)) => times.write(time, out),
                         Some(value) => value.write_json(out),

@@ -52,8 +52,5 @@ pub(super) fn finish(track_is_open: bool, out: &mut Vec<u8>) {
 
 /// XML's decimals have no exponent.
 fn write_decimal(number: Number, out: &mut Vec<u8>) {
-    match number {
-        Number::Float(value) => out.extend_from_slice(value.to_string().as_bytes()),
-        _ => number.write(out),
-    }
+    out.extend_from_slice(number.to_f64().to_string().as_bytes());
 }

@@ -85,10 +85,9 @@ impl Writer {
 
     /// Writes the rows of a batch.
     pub fn write(&mut self, batch: &Batch, out: &mut Vec<u8>) {
-        out.reserve(batch.len() * 80 + batch.cells.len() * 24);
         match self.format {
             Format::Json | Format::Ndjson | Format::GeoJson => {
-                json::write(batch, self.format, self.is_empty, out)
+                json::write(batch, self.format, self.is_empty, out);
             }
             Format::Csv => self.columns.write(batch, out),
             Format::Gpx => gpx::write(batch, &mut self.open_track, out),

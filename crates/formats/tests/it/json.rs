@@ -2,7 +2,7 @@ use groundtrack_formats::read::{self, Defaults};
 use groundtrack_model::Decoded;
 use groundtrack_model::limits::*;
 
-use crate::{readings, refusals, survives_mutation};
+use crate::{readings, reads_alike_after, refusals, survives_mutation};
 
 fn json(input: impl AsRef<[u8]>) -> Decoded {
     read::json(input.as_ref(), &Defaults::default())
@@ -95,6 +95,16 @@ fn each_limit_admits_its_value_and_no_more() {
         let past = json(input(limit + 1));
         assert!(past.batch.is_empty() && past.refusals[0].reason.contains(&limit.to_string()), "{limit}");
     }
+}
+
+#[test]
+fn a_reading_reads_the_same_after_any_other() {
+    reads_alike_after(&(reading(r#""latitude":39.5,"a":{"b":-2},"on":true,"x":null"#) + "\n"), |input| {
+        json(input)
+    });
+    reads_alike_after("{\"timestamp\": 1768435200, \"x\": 0.5, \"vehicle_id\": \"bus-7\"}\n", |input| {
+        json(input)
+    });
 }
 
 #[test]

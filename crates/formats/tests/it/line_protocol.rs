@@ -1,7 +1,7 @@
 use groundtrack_formats::read;
 use groundtrack_model::{Decoded, Timestamp};
 
-use crate::{readings, refusals, survives_mutation};
+use crate::{readings, reads_alike_after, refusals, survives_mutation};
 
 fn lines(input: impl AsRef<[u8]>) -> Decoded {
     read::line_protocol(input.as_ref(), None, Timestamp(0))
@@ -50,6 +50,12 @@ fn each_bad_line_is_refused_with_its_cause() {
 fn the_string_of_a_refused_line_stays_a_string() {
     let decoded = lines("m,id=1 latitude=95,note=\"\nm,id=2 x=1\n\"");
     assert_eq!((decoded.batch.len(), decoded.refused), (0, 1));
+}
+
+#[test]
+fn a_line_reads_the_same_after_any_other() {
+    let line = "m,name=Ann,vin=bus-7,route=a latitude=39.5,speed=63,gear=-2i,on=t,note=\"x\" 1768435200\n";
+    reads_alike_after(line, |input| lines(input));
 }
 
 #[test]

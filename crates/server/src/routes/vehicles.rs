@@ -87,7 +87,7 @@ impl VehiclesParams {
 }
 
 fn write(states: &Batch, format: Format, next: Option<&str>) -> Vec<u8> {
-    let (mut body, mut columns) = (Vec::new(), Columns::default());
+    let (mut body, mut columns) = (Vec::with_capacity(512), Columns::default());
     if format == Format::Csv {
         columns.add_from(states);
     }

@@ -30,7 +30,7 @@ const CACHE_BYTES: u64 = 16 << 20;
 const OPEN_FILES_MAX: usize = 40;
 
 pub(super) struct Tree {
-    tree: AnyTree,
+    lsm: AnyTree,
     path: PathBuf,
     folder: Arc<Folder>,
     writing: Mutex<()>,
@@ -56,9 +56,9 @@ impl Tree {
             .use_descriptor_table(Some(Arc::new(DescriptorTable::new(OPEN_FILES_MAX))))
             .with_kv_separation(separation);
         verify_version(&path)?;
-        let tree = config.open().at(&path)?;
-        sequence.set(tree.get_highest_seqno().map_or(1, |highest| highest + 1));
-        Ok(Self { tree, path, folder: Arc::clone(folder), writing: Mutex::new(()) })
+        let lsm = config.open().at(&path)?;
+        sequence.set(lsm.get_highest_seqno().map_or(1, |highest| highest + 1));
+        Ok(Self { lsm, path, folder: Arc::clone(folder), writing: Mutex::new(()) })
     }
 
     /// Applies all of the mutations or none.
@@ -73,8 +73,8 @@ impl Tree {
         let _writing = self.writing.lock();
         self.folder.write(|| {
             self.folder.reserve(bytes as u64)?;
-            self.tree.compact(Arc::new(Leveled::default()), LATEST).at(&self.path)?;
-            let mut ingestion = self.tree.ingestion().at(&self.path)?;
+            self.lsm.compact(Arc::new(Leveled::default()), LATEST).at(&self.path)?;
+            let mut ingestion = self.lsm.ingestion().at(&self.path)?;
             for (key, value) in mutations {
                 match value {
                     Some(value) => ingestion.write(key, value),
@@ -84,7 +84,7 @@ impl Tree {
             }
             ingestion.finish().at(&self.path)?;
             // Space comes back when deletions meet their values. For a large share, that is worth forcing.
-            if deletions * 8 > self.tree.approximate_len() { self.compact_all() } else { Ok(()) }
+            if deletions * 8 > self.lsm.approximate_len() { self.compact_all() } else { Ok(()) }
         })
     }
 
@@ -95,21 +95,21 @@ impl Tree {
 
     /// The first pass finds which values are dead, and the second rewrites the files that held them.
     fn compact_all(&self) -> Result<()> {
-        if self.tree.table_count() > 0 {
-            self.tree.major_compact(FILE_BYTES, LATEST).at(&self.path)?;
+        if self.lsm.table_count() > 0 {
+            self.lsm.major_compact(FILE_BYTES, LATEST).at(&self.path)?;
         }
-        if self.tree.stale_blob_bytes() > 0 {
-            self.tree.major_compact(FILE_BYTES, LATEST).at(&self.path)?;
+        if self.lsm.stale_blob_bytes() > 0 {
+            self.lsm.major_compact(FILE_BYTES, LATEST).at(&self.path)?;
         }
         Ok(())
     }
 
     pub(super) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        Ok(self.tree.get(key, LATEST).at(&self.path)?.map(|value| value.to_vec()))
+        Ok(self.lsm.get(key, LATEST).at(&self.path)?.map(|value| value.to_vec()))
     }
 
     pub(super) fn keys(&self, range: Range<&[u8]>, limit: usize) -> Result<Vec<Vec<u8>>> {
-        let entries = self.tree.range(range, LATEST, None).take(limit);
+        let entries = self.lsm.range(range, LATEST, None).take(limit);
         entries.map(|entry| Ok(entry.key().at(&self.path)?.to_vec())).collect()
     }
 
@@ -118,7 +118,7 @@ impl Tree {
         prefix: &[u8],
         mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
     ) -> Result<()> {
-        self.tree.prefix(prefix, LATEST, None).try_for_each(|entry| {
+        self.lsm.prefix(prefix, LATEST, None).try_for_each(|entry| {
             let (key, value) = entry.into_inner().at(&self.path)?;
             visit(&key, &value)
         })
@@ -126,7 +126,7 @@ impl Tree {
 
     /// Checks each file against the checksum that it was written with.
     pub(super) fn verify(&self) -> Vec<Error> {
-        let version = self.tree.current_version();
+        let version = self.lsm.current_version();
         let tables = version.iter_tables().map(|table| verify_file(&table.path, table.checksum()));
         let values = version.blob_files.iter().map(|file| verify_file(file.path(), file.checksum()));
         tables.chain(values).filter_map(Result::err).collect()
