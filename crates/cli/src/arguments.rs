@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Args, CommandFactory, FromArgMatches, Parser};
 use groundtrack_fleet::Settings;
 
@@ -29,7 +30,7 @@ pub(crate) struct StoreArguments {
     /// The data folder. If a server has it open, the command talks to that server
     #[arg(long, global = true, value_name = "DIR", default_value = "groundtrack-data")]
     pub(crate) data: PathBuf,
-    /// A server to talk to instead, such as <http://127.0.0.1:7470>
+    /// A server to talk to instead, such as `http://127.0.0.1:7470`
     #[arg(long, global = true, value_name = "URL")]
     pub(crate) server: Option<String>,
     /// That server's token. Prefer the variable, since other users can see a command line
@@ -63,7 +64,17 @@ pub(crate) fn parse() -> Arguments {
             |error| command.error(ErrorKind::InvalidValue, format!("{}: {error:#}", path.display())).exit();
         command = with_defaults(Arguments::command(), path).unwrap_or_else(fail);
     }
-    Arguments::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    let matches = command.get_matches();
+    let mut arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // These two flags name the same thing, so the usual order holds between them too.
+    if matches.value_source("data") > matches.value_source("server") {
+        arguments.store.server = None;
+    }
+    // A format in a variable or the file is meant for queries, and must not turn storing into printing.
+    if let (Command::Simulate(simulate), Some((_, flags))) = (&mut arguments.command, matches.subcommand()) {
+        simulate.stdout |= flags.value_source("format") == Some(ValueSource::CommandLine);
+    }
+    arguments
 }
 
 /// Changes every flag of a command and of its subcommands.

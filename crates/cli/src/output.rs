@@ -7,10 +7,13 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{Cell, CellAlignment, Table};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use rustix::termios::tcgetwinsize;
 use serde_json::{Map, Value};
 
 /// A longer table is printed in parts, so that any track takes the same memory.
 const TABLE_ROWS: usize = 1000;
+/// The columns that come first.
+const LEADING: [&str; 6] = ["vehicle_id", "profile.name", "distance_m", "timestamp", "longitude", "latitude"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Style {
@@ -60,18 +63,44 @@ impl Style {
 
 fn table(rows: &[Map<String, Value>]) -> String {
     let rows: Vec<_> = rows.iter().map(with_profile_spread).collect();
-    let columns: Map<_, _> =
-        rows.iter().flat_map(Map::keys).map(|name| (name.clone(), Value::Null)).collect();
-    let cell = |value: Option<&Value>| match value {
-        None | Some(Value::Null) => Cell::new(""),
-        Some(Value::Number(number)) => Cell::new(number).set_alignment(CellAlignment::Right),
-        Some(Value::String(text)) => Cell::new(printable(text)),
-        Some(other) => Cell::new(printable(&other.to_string())),
+    let text = |value: Option<&Value>| match value {
+        None | Some(Value::Null) => String::new(),
+        Some(Value::String(text)) => printable(text),
+        Some(other) => printable(&other.to_string()),
+    };
+    let names: Map<_, _> = rows.iter().flat_map(Map::keys).map(|name| (name.clone(), Value::Null)).collect();
+    let mut names: Vec<&String> = names.keys().collect();
+    names.sort_by_key(|name| LEADING.iter().position(|first| first == name).unwrap_or(LEADING.len()));
+
+    // Rows that wrap cannot be read, so a terminal gets the columns that fit.
+    let mut room = tcgetwinsize(io::stdout())
+        .ok()
+        .filter(|size| size.ws_col > 0)
+        .map_or(usize::MAX, |size| size.ws_col.into());
+    let fits = |name: &&&String| {
+        let widths = rows.iter().map(|row| text(row.get(**name)).chars().count());
+        room = room.saturating_sub(widths.fold(name.chars().count(), usize::max) + 2);
+        room > 0
+    };
+    let (shown, hidden) = names.split_at(names.iter().take_while(fits).count().max(2).min(names.len()));
+
+    let cell = |value: Option<&Value>| {
+        let is_number = value.is_some_and(Value::is_number);
+        Cell::new(text(value)).set_alignment(if is_number {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        })
     };
     let mut table = Table::new();
-    table.load_style(NOTHING).set_header(columns.keys().map(|name| printable(name)));
-    table.add_rows(rows.iter().map(|row| columns.keys().map(|name| cell(row.get(name))).collect::<Vec<_>>()));
-    table.trim_fmt()
+    table.load_style(NOTHING).set_header(shown.iter().map(|name| printable(name)));
+    table.add_rows(rows.iter().map(|row| shown.iter().map(|&name| cell(row.get(name))).collect::<Vec<_>>()));
+    match hidden.len() {
+        0 => table.trim_fmt(),
+        count => {
+            format!("{}\n({count} more columns do not fit; --format csv has them all)", table.trim_fmt())
+        }
+    }
 }
 
 /// Gives each attribute of a profile a column.

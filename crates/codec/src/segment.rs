@@ -80,7 +80,7 @@ fn transpose_alike(batch: &Batch, ranges: &[Range<usize>], count: usize) -> Opti
         .iter()
         .flat_map(|range| range.clone().step_by(32).map(|start| start..range.end.min(start + 32)))
     {
-        let cells = &batch.cells[batch.cells_start(range.start)..batch.cells_start(range.end)];
+        let cells = batch.cells_in(range.clone());
         let mut alike = range.into_iter().all(|row| batch.cells_of(row).len() == model.len());
         for (place, (list, first)) in lists.iter_mut().zip(model).enumerate() {
             list.extend(cells.chunks_exact(model.len()).map(|row| {

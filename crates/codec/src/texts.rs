@@ -10,8 +10,8 @@ use crate::{Effort, Malformed, Result, ensure, integers};
 /// Below this, a zstd frame saves nothing.
 const COMPRESSED_BYTES_MIN: usize = 96;
 const ZSTD_LEVEL: i32 = 1;
-/// Above all the text that one request can bring.
-const BYTES_MAX: usize = 1 << 30;
+/// As much as a batch can hold, so that whatever was written can be read.
+const BYTES_MAX: usize = u32::MAX as usize;
 
 pub(crate) fn encode<'a>(strings: impl IntoIterator<Item = &'a str>, effort: Effort, out: &mut Vec<u8>) {
     let strings = strings.into_iter();

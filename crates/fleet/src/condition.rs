@@ -7,7 +7,9 @@ use std::cmp::Ordering;
 use std::str::FromStr;
 
 use groundtrack_model::limits::{CONDITION_BYTES_MAX, NESTING_MAX};
+use groundtrack_model::signal::DTC;
 use groundtrack_model::{Number, Timestamp, Value};
+use serde_json::Value as Json;
 
 /// Longer spellings come first, as the first that fits is taken.
 const OPERATORS: [(&str, [bool; 3]); 8] = [
@@ -40,6 +42,7 @@ pub(crate) struct Comparison {
     accepts: [bool; 3],
     literal: String,
     number: Option<Number>,
+    time: Option<Timestamp>,
 }
 
 /// Why a text is not a condition.
@@ -84,18 +87,43 @@ impl Node {
 }
 
 impl Comparison {
+    fn is_equality(&self) -> bool {
+        self.accepts[0] == self.accepts[2]
+    }
+
     /// The literal is read as the value's type, so `route = 7` finds both the number and the text.
     pub(crate) fn apply(&self, value: Value<'_>) -> Option<bool> {
-        let is_equality = self.accepts[0] == self.accepts[2];
         let order = match value {
             Value::Number(number) => number.partial_cmp(&self.number?)?,
             Value::Boolean(value) => value.cmp(&self.literal.to_ascii_lowercase().parse().ok()?),
-            Value::Time(time) => time.cmp(&Timestamp::parse(self.literal.as_bytes(), None).ok()?),
-            Value::Text(text) | Value::Tag(text) | Value::Json(text) => {
-                Some(text.cmp(&self.literal)).filter(|_| is_equality || self.number.is_none())?
+            Value::Time(time) => time.cmp(&self.time?),
+            Value::Json(json) => return self.apply_to_json(&serde_json::from_str(json).ok()?),
+            Value::Text(codes) if self.name == DTC => {
+                return self.apply_to_list(
+                    codes.split(',').map(|code| Some((code.trim() == self.literal) == self.accepts[1])),
+                );
+            }
+            Value::Text(text) | Value::Tag(text) => {
+                Some(text.cmp(&self.literal)).filter(|_| self.is_equality() || self.number.is_none())?
             }
         };
         Some(self.accepts[usize::from(order != Ordering::Less) + usize::from(order == Ordering::Greater)])
+    }
+
+    pub(crate) fn apply_to_json(&self, value: &Json) -> Option<bool> {
+        match value {
+            Json::String(text) => self.apply(Value::Tag(text)),
+            Json::Bool(value) => self.apply(Value::Boolean(*value)),
+            Json::Number(number) => self.apply(Value::Number(Number::parse(number.to_string().as_bytes())?)),
+            Json::Array(items) => self.apply_to_list(items.iter().map(|item| self.apply_to_json(item))),
+            Json::Null | Json::Object(_) => None,
+        }
+    }
+
+    /// A list equals whatever it holds, and differs from whatever it does not.
+    fn apply_to_list(&self, mut outcomes: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+        self.is_equality()
+            .then(|| outcomes.any(|outcome| outcome == Some(self.accepts[1])) == self.accepts[1])
     }
 }
 
@@ -150,8 +178,21 @@ impl<'a> Parser<'a> {
         let name = self.word().ok_or_else(|| self.expected("a signal's name"))?;
         let operator = OPERATORS.into_iter().find(|(spelling, _)| self.symbol(spelling));
         let (_, accepts) = operator.ok_or_else(|| self.expected("one of = != < <= > >="))?;
+        let at_value = self.rest;
         let literal = self.word().ok_or_else(|| self.expected("a value"))?;
-        Ok(Node::Compare(Comparison { name, accepts, number: Number::parse(literal.as_bytes()), literal }))
+        let (number, time) =
+            (Number::parse(literal.as_bytes()), Timestamp::parse_bound(&literal, Timestamp::now()).ok());
+        let comparison = Comparison { name, accepts, literal, number, time };
+        // `fuel < 10%` and `speed > limit` would otherwise match nothing, and not say why.
+        if !comparison.is_equality()
+            && number.is_none()
+            && time.is_none()
+            && !at_value.starts_with(['\'', '"'])
+        {
+            self.rest = at_value;
+            return Err(self.expected("a number, a time or text in quotes"));
+        }
+        Ok(Node::Compare(comparison))
     }
 
     fn take(&mut self, length: usize) -> &'a str {
@@ -201,6 +242,9 @@ mod tests {
             "fuel" => test.apply(Value::Number(Number::Decimal { mantissa: 75, scale: 1 })),
             "driver name" => test.apply(Value::Text("O'Neil")),
             "route" => test.apply(Value::Text("7")),
+            "dtc" => test.apply(Value::Text("P0301, P0420")),
+            "list" => test.apply(Value::Json(r#"["a",2]"#)),
+            "seen" => test.apply(Value::Time(Timestamp(0))),
             "on" => test.apply(Value::Boolean(true)),
             _ => None,
         })
@@ -217,6 +261,14 @@ mod tests {
     }
 
     #[test]
+    fn lists_hold_their_items_and_times_take_ages() {
+        assert!(holds(
+            "dtc = P0420 and dtc != P0100 and list = a and list = 2.0 and list != b and seen < -1h"
+        ));
+        assert!(!holds("dtc != P0420 or list = b or list != a or seen > 1971-01-01"));
+    }
+
+    #[test]
     fn errors_point_at_their_place() {
         let error = |text: &str| text.parse::<Condition>().unwrap_err();
         assert_eq!(
@@ -224,6 +276,7 @@ mod tests {
             ConditionError::Expected { expected: "one of = != < <= > >=", position: 6 }
         );
         assert_eq!(error("é = 'open"), ConditionError::Expected { expected: "a value", position: 5 });
+        assert!(matches!(error("fuel < 10%"), ConditionError::Expected { position: 8, .. }));
         let nested = |depth| format!("{}on = true{}", "(".repeat(depth), ")".repeat(depth));
         assert!(holds(&nested(NESTING_MAX)));
         assert_eq!(error(&nested(NESTING_MAX + 1)), ConditionError::TooDeep);

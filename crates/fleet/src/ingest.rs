@@ -11,7 +11,7 @@ use std::thread::{JoinHandle, Thread};
 use std::time::Duration;
 
 use groundtrack_codec::{Effort, Segment};
-use groundtrack_model::{Batch, Clock, Decoded, Refusal, Stamp, Timestamp, merge};
+use groundtrack_model::{Batch, Clock, Decoded, Refusal, Stamp, Timestamp, sort};
 use groundtrack_storage::frame::Format;
 use groundtrack_storage::{self as storage, Position};
 use serde::{Deserialize, Serialize};
@@ -104,8 +104,7 @@ impl Committer {
         Decoded { batch: unsorted, refusals, .. }: Decoded,
         source: &str,
     ) -> Result<Pending> {
-        let mut batch = Batch::default();
-        merge(&[(&unsorted).into()], usize::MAX, &mut batch);
+        let batch = sort((&unsorted).into());
         drop(unsorted);
         let segment =
             groundtrack_codec::encode(&batch, std::slice::from_ref(&(0..batch.len())), Effort::Quick);

@@ -59,6 +59,8 @@ fn keep_sealing(store: &Store, merger: &Thread) {
     while !store.stopping.load(Relaxed) {
         let has_failed = store.seal_failure.lock().is_some();
         if store.recent.backlog() < store.settings.recent_bytes && !has_failed {
+            // Lets a restart notice a log that has lost its end. Any failure is the next write's to report.
+            drop(store.storage.log.commit(&[]));
             thread::park_timeout(TICK);
             continue;
         }

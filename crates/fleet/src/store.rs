@@ -51,7 +51,7 @@ pub struct Statistics {
     pub vehicles: u64,
     /// Memory held by rows that are not yet sealed.
     pub recent_bytes: u64,
-    /// Blocks in history.
+    /// Blocks that may still be merged.
     pub blocks: u64,
     /// Readings that were stored, but were dated too far ahead to change live state.
     pub implausible: u64,

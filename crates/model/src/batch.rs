@@ -6,7 +6,9 @@
 
 use std::ops::Range;
 
-use crate::{Cell, Dictionary, Kind, Stamp, Strings, TimeRange, Timestamp, Value};
+use crate::geo::Position;
+use crate::signal::{LATITUDE, LONGITUDE};
+use crate::{Cell, Dictionary, Kind, Number, Stamp, Strings, TimeRange, Timestamp, Value};
 
 /// One write: some signals of one vehicle at one time.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +32,8 @@ pub struct Run<'a> {
 
 /// Rows in runs of one vehicle.
 ///
-/// A batch is *sorted* when it comes from [`merge`](crate::merge): by vehicle, time, series and stamp.
+/// A batch is *sorted* when its rows are in order of vehicle and time. After [`merge`](crate::merge), the
+/// rows of one moment are also in order of series and stamp.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     /// The names that cells refer to.
@@ -87,6 +90,12 @@ impl Batch {
         &self.cells[self.cells_start(self.len())..]
     }
 
+    /// Forgets the row being written.
+    #[inline]
+    pub fn discard_row(&mut self) {
+        self.cells.truncate(self.cells_start(self.len()));
+    }
+
     /// Ends the row being written.
     #[inline]
     pub fn end_row(&mut self, time: Timestamp, stamp: Stamp) {
@@ -126,7 +135,7 @@ impl Batch {
 
     /// Where the cells of `row` start. `row` may be one past the last.
     #[inline]
-    pub fn cells_start(&self, row: usize) -> usize {
+    pub(crate) fn cells_start(&self, row: usize) -> usize {
         row.checked_sub(1).map_or(0, |before| self.rows[before].cells_end as usize)
     }
 
@@ -134,6 +143,23 @@ impl Batch {
     #[inline]
     pub fn cells_of(&self, row: usize) -> &[Cell] {
         &self.cells[self.cells_start(row)..self.rows[row].cells_end as usize]
+    }
+
+    /// The cells of some rows.
+    #[inline]
+    pub fn cells_in(&self, rows: Range<usize>) -> &[Cell] {
+        &self.cells[self.cells_start(rows.start)..self.cells_start(rows.end)]
+    }
+
+    /// The number that some of this batch's cells hold under a name.
+    pub fn number_in(&self, cells: &[Cell], name: &str) -> Option<Number> {
+        cells.iter().find(|cell| self.signals.get(cell.signal) == name)?.number()
+    }
+
+    /// The longitude and latitude among some of this batch's cells, if they are a fix.
+    pub fn fix_in(&self, cells: &[Cell]) -> Option<[Number; 2]> {
+        let coordinates = [self.number_in(cells, LONGITUDE)?, self.number_in(cells, LATITUDE)?];
+        Position::from(coordinates).is_fix().then_some(coordinates)
     }
 
     /// The value of one of this batch's cells.

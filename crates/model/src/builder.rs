@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::geo::{self, GeoError};
 use crate::limits::{
-    READING_BYTES_MAX, READING_SIGNALS_MAX, REFUSALS_MAX, SIGNAL_NAME_BYTES_MAX, VEHICLE_ID_BYTES_MAX,
+    BODY_SIGNALS_MAX, READING_BYTES_MAX, READING_SIGNALS_MAX, REFUSALS_MAX, SIGNAL_NAME_BYTES_MAX,
+    VEHICLE_ID_BYTES_MAX,
 };
 use crate::{Batch, Cell, Kind, Number, Stamp, Timestamp, Value, signal};
 
@@ -26,10 +27,12 @@ pub enum Invalid {
     Repeated(Box<str>),
     #[error("the reading has more than {READING_SIGNALS_MAX} signals")]
     TooManySignals,
+    #[error("the request names more than {BODY_SIGNALS_MAX} different signals")]
+    TooManyNames,
     #[error("the reading is longer than {READING_BYTES_MAX} bytes")]
     TooLong,
-    #[error("{0} must be a number of degrees")]
-    NotDegrees(&'static str),
+    #[error("{0} must be a number of degrees, and is {1:.60}")]
+    NotDegrees(&'static str, Box<str>),
     #[error(transparent)]
     Position(#[from] GeoError),
 }
@@ -104,6 +107,9 @@ impl BatchBuilder {
             return Err(Invalid::SignalName);
         }
         let signals = &mut self.decoded.batch.signals;
+        if signals.len() >= BODY_SIGNALS_MAX {
+            return signals.find(name).ok_or(Invalid::TooManyNames);
+        }
         let signal = signals.intern(name);
         self.named_in.resize(signals.len(), 0);
         Ok(signal)
@@ -153,8 +159,12 @@ impl BatchBuilder {
         }
         // A tag is a label, whatever its name, and never a position.
         if cell.kind != Kind::Tag {
-            let degrees =
-                cell.number().ok_or(Invalid::NotDegrees(COORDINATES[cell.signal as usize]))?.to_f64();
+            let not_degrees = || {
+                let mut json = Vec::new();
+                self.decoded.batch.value(cell).write_json(&mut json);
+                Invalid::NotDegrees(COORDINATES[cell.signal as usize], String::from_utf8_lossy(&json).into())
+            };
+            let degrees = cell.number().ok_or_else(not_degrees)?.to_f64();
             if cell.signal == 0 { geo::check_longitude(degrees) } else { geo::check_latitude(degrees) }?;
         }
         Ok(())
@@ -196,8 +206,7 @@ impl BatchBuilder {
 
     /// Forgets the signals of the current reading.
     pub fn discard_reading(&mut self) {
-        let batch = &mut self.decoded.batch;
-        batch.cells.truncate(batch.cells_start(batch.len()));
+        self.decoded.batch.discard_row();
         self.reading += 1;
     }
 

@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use crate::Number;
+
 /// The IUGG mean radius. A sphere of this size is within 0.6% of the ellipsoid.
 const EARTH_RADIUS_M: f64 = 6_371_008.8;
 /// No two places are farther apart.
@@ -57,6 +59,13 @@ impl Position {
         let sum = haversine(other.latitude - self.latitude)
             + narrowing * haversine(other.longitude - self.longitude);
         2.0 * EARTH_RADIUS_M * sum.sqrt().min(1.0).asin()
+    }
+}
+
+impl From<[Number; 2]> for Position {
+    #[inline]
+    fn from([longitude, latitude]: [Number; 2]) -> Self {
+        Self { longitude: longitude.to_f64(), latitude: latitude.to_f64() }
     }
 }
 

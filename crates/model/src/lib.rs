@@ -8,6 +8,7 @@ mod builder;
 pub mod geo;
 pub mod limits;
 mod merge;
+mod moment;
 mod number;
 mod order;
 mod profile;
@@ -20,7 +21,7 @@ mod value;
 
 pub use batch::{Batch, Row, Run};
 pub use builder::{BatchBuilder, Decoded, Invalid, Refusal, check_vehicle_id};
-pub use merge::{Slice, merge};
+pub use merge::{Slice, merge, sort};
 pub use number::Number;
 pub use profile::{Profile, ProfileError};
 pub use scope::Scope;

@@ -6,6 +6,8 @@ pub const VEHICLE_ID_BYTES_MAX: usize = 256;
 pub const SIGNAL_NAME_BYTES_MAX: usize = 512;
 /// A whole CAN database has about two thousand signals.
 pub const READING_SIGNALS_MAX: usize = 10_000;
+/// Distinct names in one request. Flattening makes long names from short input.
+pub const BODY_SIGNALS_MAX: usize = 65_536;
 /// One reading as it is sent. Keeps any reading far below the size of a stored segment.
 pub const READING_BYTES_MAX: usize = 1 << 20;
 /// Objects inside objects, in a reading, and brackets inside brackets, in a condition.

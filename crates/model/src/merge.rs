@@ -1,4 +1,4 @@
-//! What happens when writes meet. Ingest, sealing, merging and reading all call this.
+//! What happens when writes meet. Sealing, merging and reading all call this.
 //!
 //! A reading is identified by its vehicle, time and series (its tags). Each of its signals holds the set
 //! of distinct values written to it, each with the greatest stamp that it was written under. The result
@@ -9,10 +9,9 @@
 
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
-
+use crate::moment::Moment;
 use crate::order::for_each_name;
-use crate::{Batch, Cell, Dictionary, Kind, Row, Stamp, Timestamp};
+use crate::{Batch, Dictionary, Row, Timestamp};
 
 /// Some rows of a batch.
 #[derive(Clone, Debug)]
@@ -29,7 +28,7 @@ const STREAMS_MAX: usize = 4;
 impl Slice<'_> {
     /// Pulls the rows into the cache in one sweep. Met one by one, each would wait for memory.
     fn warm(&self) {
-        let cells = &self.batch.cells[self.batch.cells_start(self.rows.start)..][..self.cell_count()];
+        let cells = self.batch.cells_in(self.rows.clone());
         let times = self.batch.rows[self.rows.clone()].iter().step_by(2).map(|row| row.time.0);
         std::hint::black_box(
             cells.iter().step_by(4).map(|cell| cell.bits).chain(times).fold(0, |a, b| a ^ b),
@@ -37,7 +36,7 @@ impl Slice<'_> {
     }
 
     fn cell_count(&self) -> usize {
-        self.batch.cells_start(self.rows.end) - self.batch.cells_start(self.rows.start)
+        self.batch.cells_in(self.rows.clone()).len()
     }
 }
 
@@ -50,6 +49,17 @@ impl<'a> From<&'a Batch> for Slice<'a> {
 /// Appends the rows of `slices` to `out`, sorted, with at most `versions_max` values for each signal of a
 /// reading. Among equal stamps, the row that comes later in `slices` is the later write.
 pub fn merge(slices: &[Slice<'_>], versions_max: usize, out: &mut Batch) {
+    arrange(slices, Some(versions_max), out);
+}
+
+/// Some rows by vehicle and time, with every write kept, and those of one moment in their order.
+pub fn sort(slice: Slice<'_>) -> Batch {
+    let mut out = Batch::default();
+    arrange(&[slice], None, &mut out);
+    out
+}
+
+fn arrange(slices: &[Slice<'_>], versions_max: Option<usize>, out: &mut Batch) {
     let (mut vehicles, mut parts) = (Vec::new(), Vec::new());
     for (input, slice) in slices.iter().enumerate() {
         if slices.len() > STREAMS_MAX {
@@ -74,7 +84,7 @@ pub fn merge(slices: &[Slice<'_>], versions_max: usize, out: &mut Batch) {
         versions_max,
         spans: Vec::new(),
         writes: Vec::new(),
-        scratch: Scratch::default(),
+        moment: Moment::default(),
     };
     for_each_name(&vehicles, |vehicle, indices| {
         merger.add_vehicle(indices.iter().map(|&index| parts[index as usize]));
@@ -130,7 +140,7 @@ impl<'a> Input<'a> {
     /// Appends the cells of some rows to `out`, renumbered.
     #[inline]
     fn copy_cells(&mut self, rows: Range<usize>, out: &mut Batch) {
-        let cells = &self.batch.cells[self.batch.cells_start(rows.start)..self.batch.cells_start(rows.end)];
+        let cells = self.batch.cells_in(rows);
         if self.is_aligned {
             return out.cells.extend_from_slice(cells);
         }
@@ -160,31 +170,14 @@ impl<'a> Input<'a> {
     }
 }
 
-/// One of several writes at the same time, with its places in [`Scratch`].
-struct Rival {
-    stamp: Stamp,
-    tags: Range<usize>,
-    cells: Range<usize>,
-}
-
-/// Buffers for settling the writes of one moment, kept to spare their allocation.
-#[derive(Default)]
-struct Scratch<'a> {
-    rivals: Vec<Rival>,
-    tags: Vec<(&'a str, &'a str)>,
-    cells: Vec<Cell>,
-    kept: Vec<bool>,
-    seen: HashSet<(u32, Kind, i128)>,
-    versions: HashMap<u32, usize>,
-}
-
 struct Merger<'a, 'out> {
     inputs: Vec<Input<'a>>,
     out: &'out mut Batch,
-    versions_max: usize,
+    /// `None` to sort only.
+    versions_max: Option<usize>,
     spans: Vec<(Timestamp, Timestamp, Part)>,
     writes: Vec<Write>,
-    scratch: Scratch<'a>,
+    moment: Moment<'a>,
 }
 
 impl Merger<'_, '_> {
@@ -232,7 +225,8 @@ impl Merger<'_, '_> {
         writes.sort_by_key(|write| write.time);
         // Lone writes that are also neighbours in their input are copied together.
         let mut stretch: Option<Part> = None;
-        for moment in writes.chunk_by(|left, right| left.time == right.time) {
+        let settles = self.versions_max.is_some();
+        for moment in writes.chunk_by(|left, right| settles && left.time == right.time) {
             let (Write { input, row, .. }, is_lone) = (moment[0], moment.len() == 1);
             if let Some(ended) = stretch.take_if(|part| !is_lone || (part.input, part.end) != (input, row)) {
                 self.copy(ended);
@@ -243,7 +237,7 @@ impl Merger<'_, '_> {
                 self.add_moment(moment);
             }
         }
-        for part in stretch {
+        if let Some(part) = stretch {
             self.copy(part);
         }
         writes.clear();
@@ -252,68 +246,20 @@ impl Merger<'_, '_> {
 
     /// Settles several writes to one vehicle at one time.
     fn add_moment(&mut self, writes: &[Write]) {
-        let Scratch { rivals, tags, cells, kept, seen, versions } = &mut self.scratch;
-        let start = self.out.cells.len();
         for write in writes {
             let (input, row) = (&mut self.inputs[write.input as usize], write.row as usize);
-            let (batch, tags_start, cells_start) = (input.batch, tags.len(), self.out.cells.len() - start);
-            let own_tags = batch.cells_of(row).iter().filter(|cell| cell.kind == Kind::Tag);
-            tags.extend(
-                own_tags.map(|tag| (batch.signals.get(tag.signal), batch.texts.get(tag.bits as u32))),
-            );
-            tags[tags_start..].sort_unstable();
+            let start = self.out.cells.len();
             input.copy_cells(row..row + 1, self.out);
-            let cells = cells_start..self.out.cells.len() - start;
-            rivals.push(Rival { stamp: batch.rows[row].stamp, tags: tags_start..tags.len(), cells });
+            self.moment.add(input.batch, row, self.out.cells.drain(start..));
         }
-        cells.extend(self.out.cells.drain(start..));
-        kept.resize(cells.len(), true);
-
-        let series = |rival: &Rival| &tags[rival.tags.clone()];
-        rivals.sort_by_key(|rival| (series(rival), rival.stamp));
-        for reading in rivals.chunk_by(|left, right| series(left) == series(right)) {
-            let newest = &reading[reading.len() - 1];
-            let resent =
-                reading.iter().all(|rival| cells[rival.cells.clone()] == cells[newest.cells.clone()]);
-            let reading = if resent { std::slice::from_ref(newest) } else { reading };
-            if !resent {
-                for index in reading.iter().rev().flat_map(|rival| rival.cells.clone()) {
-                    let count = versions.entry(cells[index].signal).or_default();
-                    kept[index] = cells[index].kind == Kind::Tag
-                        || (*count < self.versions_max && seen.insert(identity(cells[index])));
-                    *count += usize::from(kept[index]);
-                }
-                seen.clear();
-                versions.clear();
-            }
-            for rival in reading {
-                let survivors = rival.cells.clone().filter(|&index| kept[index]).map(|index| cells[index]);
-                if std::ptr::eq(rival, newest) || survivors.clone().any(|cell| cell.kind != Kind::Tag) {
-                    self.out.cells.extend(survivors);
-                    self.out.end_row(writes[0].time, rival.stamp);
-                }
-            }
-        }
-        rivals.clear();
-        tags.clear();
-        cells.clear();
-        kept.clear();
-    }
-}
-
-/// Equal for cells of one batch that give one signal the same value. `5`, `5.0` and `5.00` are one value.
-fn identity(cell: Cell) -> (u32, Kind, i128) {
-    match cell.number().map(|number| number.to_whole().ok_or(number.to_f64())) {
-        Some(Ok(whole)) => (cell.signal, Kind::Integer, whole),
-        Some(Err(fraction)) => (cell.signal, Kind::Float, fraction.to_bits().into()),
-        None => (cell.signal, cell.kind, cell.bits.into()),
+        self.moment.settle(writes[0].time, self.versions_max.unwrap_or(usize::MAX), self.out);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Number, Value};
+    use crate::{Number, Stamp, Value};
 
     /// Rows such as `bus 7 speed=5 #route=a`: vehicle, time, then signals and `#`tags.
     fn batch(first_stamp: usize, rows: &[&str]) -> Batch {

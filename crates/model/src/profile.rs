@@ -27,6 +27,9 @@ pub enum ProfileError {
 impl Profile {
     /// Checks the attributes.
     pub fn new(attributes: Map<String, Value>) -> Result<Self, ProfileError> {
+        if attributes.keys().any(|key| key != "groups" && key.eq_ignore_ascii_case("groups")) {
+            return Err(ProfileError::Groups);
+        }
         if attributes.get("name").is_some_and(|name| !name.is_string() && !name.is_null()) {
             return Err(ProfileError::Name);
         }

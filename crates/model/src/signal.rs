@@ -14,6 +14,8 @@ pub const ALTITUDE: &str = "altitude";
 pub const SPEED: &str = "speed";
 /// Degrees clockwise from north.
 pub const HEADING: &str = "heading";
+/// The active trouble codes, as a list or separated by commas.
+pub const DTC: &str = "dtc";
 /// The measurement of a line of line protocol.
 pub const MEASUREMENT: &str = "measurement";
 

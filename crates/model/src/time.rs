@@ -24,7 +24,7 @@ pub struct Timestamp(pub i64);
 pub enum TimeError {
     #[error("is not a time; write it as 2024-05-01T12:30:00Z or as an epoch number")]
     Spelling,
-    #[error("has no time zone; add Z or an offset, or name the zone with `timezone` (--timezone)")]
+    #[error("has no time zone; add Z or an offset")]
     NoZone,
     #[error("is skipped or repeated when the clocks change in that zone; add its offset")]
     Ambiguous,
@@ -32,6 +32,8 @@ pub enum TimeError {
     EpochUnit,
     #[error("is outside the years 1678 to 2261")]
     Range,
+    #[error("is a length of time; for that long ago, put a minus in front")]
+    Age,
     #[error("is not a length of time; write it as 500ms, 10s, 5m, 2h or 30d")]
     Duration,
 }
@@ -95,6 +97,7 @@ impl Timestamp {
             ("now", _) => Ok(now),
             ("0", _) => Ok(Self(0)),
             (_, Some(age)) => Ok(now.minus(parse_duration(age)?)),
+            _ if parse_duration(text).is_ok() => Err(TimeError::Age),
             _ => parse_nanos(text.as_bytes(), None, Some(&TimeZone::UTC)).map(Self::clamped),
         }
     }
@@ -129,7 +132,14 @@ fn parse_nanos(
             fraction.iter().zip(places).map(|(digit, place)| i64::from(digit - b'0') * place).sum();
         return Ok((number * unit + part).into());
     }
-    let pieces = Pieces::parse(text).map_err(|_| TimeError::Spelling)?;
+    let respelt;
+    let pieces = if let Ok(pieces) = Pieces::parse(text) {
+        pieces
+    } else {
+        // Spreadsheets part a date with slashes, and databases write out UTC.
+        respelt = String::from_utf8_lossy(text).replacen('/', "-", 2).replace(" UTC", "Z");
+        Pieces::parse(&respelt).map_err(|_| TimeError::Spelling)?
+    };
     let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
     let instant = if let Some(offset) = pieces.to_numeric_offset() {
         offset.to_timestamp(civil).map_err(|_| TimeError::Range)?
@@ -260,6 +270,8 @@ mod tests {
     #[test]
     fn a_zone_is_never_guessed() {
         assert_eq!(read("2015-03-08 03:00:00-0500").unwrap(), "2015-03-08T08:00:00Z");
+        assert_eq!(read("2015/03/08 08:00:00 UTC").unwrap(), "2015-03-08T08:00:00Z");
+        assert_eq!(read("03/08/2015 08:00:00 UTC"), Err(TimeError::Spelling));
         assert_eq!(read("2015-03-08T03:00:00"), Err(TimeError::NoZone));
         let chicago = TimeZone::posix("CST6CDT,M3.2.0,M11.1.0").unwrap();
         let local =

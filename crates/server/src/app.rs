@@ -4,17 +4,22 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use groundtrack_fleet::Fleet;
+use groundtrack_model::limits::BODY_BYTES_MAX;
 use tokio::sync::Semaphore;
 
-use crate::body::Budget;
+use crate::budget::Budget;
 use crate::metrics::Metrics;
 use crate::tokens::Tokens;
+
+/// Ten full pages of states, or over a hundred tracks being streamed.
+const REPLIES_BYTES: usize = 256 << 20;
 
 pub(crate) struct App {
     pub(crate) fleet: Fleet,
     pub(crate) tokens: Tokens,
     pub(crate) metrics: Metrics,
     pub(crate) bodies: Budget,
+    pub(crate) replies: Budget,
     /// Decoding, reading and upkeep each have their own threads, so none can starve another.
     pub(crate) decoders: Pool,
     pub(crate) readers: Pool,
@@ -25,7 +30,16 @@ impl App {
     pub(crate) fn new(fleet: Fleet, tokens: Tokens) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let (decoders, readers, upkeep) = (Pool::new(cores), Pool::new(4 * cores), Pool::new(4));
-        Self { fleet, tokens, metrics: Metrics::new(), bodies: Budget::default(), decoders, readers, upkeep }
+        Self {
+            fleet,
+            tokens,
+            metrics: Metrics::new(),
+            bodies: Budget::new(4 * BODY_BYTES_MAX),
+            replies: Budget::new(REPLIES_BYTES),
+            decoders,
+            readers,
+            upkeep,
+        }
     }
 }
 

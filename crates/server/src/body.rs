@@ -12,44 +12,18 @@ use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use flate2::read::MultiGzDecoder;
 use groundtrack_model::limits::BODY_BYTES_MAX;
 use http_body_util::BodyExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::app::App;
+use crate::budget::{Budget, Share};
 use crate::problem::Problem;
 
-/// The bodies that may be in memory at once.
-const BUDGET_BYTES: usize = 4 * BODY_BYTES_MAX;
-/// A body that has not arrived in this time gives up its share.
+/// A body that takes longer, or stalls for longer, gives up its memory.
 const ARRIVAL_MAX: Duration = Duration::from_mins(2);
+const STALL_MAX: Duration = Duration::from_secs(20);
 const DISCARD_MAX: Duration = Duration::from_secs(5);
 /// A plain body of this size is decoded in some microseconds.
 const TINY_BYTES: usize = 4096;
-
-/// The memory for bodies.
-pub(crate) struct Budget(Arc<Semaphore>);
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self(Arc::new(Semaphore::new(BUDGET_BYTES)))
-    }
-}
-
-impl Budget {
-    /// Grows `held` to cover `bytes`.
-    fn cover(&self, held: &mut Option<OwnedSemaphorePermit>, bytes: usize) -> Result<(), Problem> {
-        if bytes > BODY_BYTES_MAX {
-            return Err(too_large());
-        }
-        let missing = bytes.saturating_sub(held.as_ref().map_or(0, OwnedSemaphorePermit::num_permits));
-        let more = Arc::clone(&self.0).try_acquire_many_owned(missing as u32);
-        let more = more.map_err(|_| groundtrack_fleet::Error::Overloaded)?;
-        match held {
-            Some(held) => held.merge(more),
-            None => *held = Some(more),
-        }
-        Ok(())
-    }
-}
 
 fn too_large() -> Problem {
     let detail =
@@ -63,7 +37,7 @@ pub(crate) struct Payload {
     is_gzipped: bool,
     /// Lower case, with no parameters.
     pub(crate) media_type: Option<String>,
-    _share: Option<OwnedSemaphorePermit>,
+    _share: Share,
 }
 
 impl FromRequest<Arc<App>> for Payload {
@@ -76,36 +50,45 @@ impl FromRequest<Arc<App>> for Payload {
         let media_type = media_type.map(|media_type| media_type.trim().to_ascii_lowercase());
         let encoding = header(CONTENT_ENCODING).unwrap_or("identity").to_ascii_lowercase();
 
-        let (mut bytes, mut share) = (Vec::new(), None);
-        let receive = async {
-            if !["identity", "gzip", "x-gzip"].contains(&encoding.as_str()) {
-                let detail = format!("Content-Encoding {encoding:?} is not supported; use gzip or none");
-                return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, detail));
-            }
-            let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-            app.bodies.cover(&mut share, declared)?;
-            bytes.reserve_exact(declared);
-            while let Some(frame) = body.frame().await {
-                let frame = frame
-                    .map_err(|cause| Problem::bad_request(format!("the body did not arrive: {cause}")))?;
-                let data = frame.into_data().unwrap_or_default();
-                app.bodies.cover(&mut share, bytes.len() + data.len())?;
-                bytes.extend_from_slice(&data);
-            }
-            Ok(())
+        let received = if ["identity", "gzip", "x-gzip"].contains(&encoding.as_str()) {
+            receive(&mut body, &app.bodies).await
+        } else {
+            let detail = format!("Content-Encoding {encoding:?} is not supported; use gzip or none");
+            Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, detail))
         };
-        let too_slow = |_| {
-            Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long; send smaller batches"))
-        };
-        if let Err(problem) = tokio::time::timeout(ARRIVAL_MAX, receive).await.unwrap_or_else(too_slow) {
-            drop((bytes, share));
+        if received.is_err() {
             discard(body).await;
-            return Err(problem);
         }
+        let (bytes, share) = received?;
         // Gzip's first bytes start no text. Some clients declare it on an empty body, and some never do.
         let is_gzipped = bytes.starts_with(&[0x1f, 0x8b]) || (encoding != "identity" && !bytes.is_empty());
         Ok(Self { bytes, is_gzipped, media_type, _share: share })
     }
+}
+
+/// Memory is taken as bytes arrive, so that a client that only announces a body holds none.
+async fn receive(body: &mut Body, budget: &Budget) -> Result<(Vec<u8>, Share), Problem> {
+    let too_slow =
+        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long; send smaller batches");
+    let (mut bytes, mut share, deadline) = (Vec::new(), Share::default(), Instant::now() + ARRIVAL_MAX);
+    while let Some(frame) =
+        timeout_at(deadline.min(Instant::now() + STALL_MAX), body.frame()).await.map_err(too_slow)?
+    {
+        let frame =
+            frame.map_err(|cause| Problem::bad_request(format!("the body did not arrive: {cause}")))?;
+        let data = frame.into_data().unwrap_or_default();
+        let (arrived, announced) = (bytes.len() + data.len(), body.size_hint().lower() as usize);
+        if arrived.saturating_add(announced) > BODY_BYTES_MAX {
+            return Err(too_large());
+        }
+        budget.take(data.len(), &mut share)?;
+        // Room for the rest spares a copy, and is never far more than has arrived.
+        if bytes.capacity() < arrived {
+            bytes.reserve(data.len() + announced.min(32 * arrived));
+        }
+        bytes.extend_from_slice(&data);
+    }
+    Ok((bytes, share))
 }
 
 impl Payload {
@@ -138,5 +121,5 @@ impl Payload {
 /// Reads a refused body to its end. Most clients do not look at a reply until they have sent it all.
 pub(crate) async fn discard(mut body: Body) {
     let read_all = async { while let Some(Ok(_)) = body.frame().await {} };
-    tokio::time::timeout(DISCARD_MAX, read_all).await.unwrap_or_default();
+    timeout(DISCARD_MAX, read_all).await.unwrap_or_default();
 }

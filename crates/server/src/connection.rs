@@ -25,6 +25,9 @@ use crate::{Server, body, routes};
 const CONNECTIONS_MAX: usize = 20_000;
 /// A connection that sends no request for this long is closed.
 const IDLE_MAX: Duration = Duration::from_mins(2);
+/// So is one whose client takes nothing of a reply for this long.
+#[cfg(target_os = "linux")]
+const UNREAD_MAX: Duration = Duration::from_mins(5);
 /// How long a stop waits for the requests under way.
 const STOP_WAIT: Duration = Duration::from_secs(5);
 
@@ -37,8 +40,11 @@ impl Server {
             let next = async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
             match tokio::select! { next = next => next, () = &mut stop => break } {
                 (permit, Ok((socket, _))) => {
-                    // This fails only if the client has gone, which the connection finds by itself.
+                    // These fail only if the client has gone, which the connection finds by itself.
                     drop(socket.set_nodelay(true));
+                    #[cfg(target_os = "linux")]
+                    let _ =
+                        rustix::net::sockopt::set_tcp_user_timeout(&socket, UNREAD_MAX.as_millis() as u32);
                     let connection = connections.watch(self.connection(socket));
                     tokio::spawn(async move { drop((connection.await, permit)) });
                 }
@@ -73,7 +79,7 @@ impl Server {
         let response = match self.0.guard.admit(&request, &self.0.app.tokens) {
             Ok(scope) => {
                 request.extensions_mut().insert(scope);
-                self.0.router.clone().call(request).await?
+                self.0.app.replies.charge(self.0.router.clone().call(request).await?)
             }
             Err(problem) => {
                 let response = routes::refuse(request.uri().path(), problem);

@@ -19,13 +19,13 @@ const OPEN_PATHS: [&str; 3] = ["/health", "/ping", "/settings"];
 
 pub(crate) struct Guard {
     allowed_hosts: Vec<String>,
-    is_public: bool,
+    has_public_address: bool,
 }
 
 impl Guard {
     pub(crate) fn new(exposure: &Exposure) -> Self {
         let allowed_hosts = exposure.allowed_hosts.iter().map(|host| without_port(host).into()).collect();
-        Self { allowed_hosts, is_public: exposure.is_public() }
+        Self { allowed_hosts, has_public_address: exposure.has_public_address() }
     }
 
     /// What the request may see.
@@ -51,15 +51,14 @@ impl Guard {
         if !tokens.is_required() {
             return Ok(Scope::Everything);
         }
-        if OPEN_PATHS.contains(&request.uri().path()) {
-            return Ok(Scope::Groups(Vec::new()));
-        }
-        let unauthorized = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
         let token = header(AUTHORIZATION).and_then(token_in_header).or_else(|| token_in_query(request));
-        let token = token.ok_or_else(|| {
-            unauthorized("this server needs a token; send it as Authorization: Bearer TOKEN")
-        })?;
-        tokens.scope_of(&token).ok_or_else(|| unauthorized("the token is not valid"))
+        let detail = match token.map(|token| tokens.scope_of(&token)) {
+            Some(Some(scope)) => return Ok(scope),
+            _ if OPEN_PATHS.contains(&request.uri().path()) => return Ok(Scope::Groups(Vec::new())),
+            Some(None) => "the token is not valid",
+            None => "this server needs a token; send it as Authorization: Bearer TOKEN",
+        };
+        Err(Problem::new(StatusCode::UNAUTHORIZED, detail))
     }
 
     fn is_listed(&self, name: &str) -> bool {
@@ -68,7 +67,7 @@ impl Guard {
 
     fn is_ours(&self, name: &str) -> bool {
         match name.trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) if self.is_public || address.to_canonical().is_loopback() => true,
+            Ok(address) if self.has_public_address || address.to_canonical().is_loopback() => true,
             _ => name.eq_ignore_ascii_case("localhost") || self.is_listed(name),
         }
     }

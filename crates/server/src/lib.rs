@@ -4,6 +4,7 @@
 
 mod app;
 mod body;
+mod budget;
 mod connection;
 mod guard;
 mod metrics;
@@ -35,7 +36,12 @@ pub struct Exposure {
 }
 
 impl Exposure {
+    /// A name of its own means that a proxy brings other machines to it, whatever its address.
     fn is_public(&self) -> bool {
+        self.has_public_address() || !self.allowed_hosts.is_empty()
+    }
+
+    fn has_public_address(&self) -> bool {
         self.address.is_some_and(|address| !address.ip().to_canonical().is_loopback())
     }
 }
@@ -45,7 +51,7 @@ impl Exposure {
 #[expect(missing_docs, reason = "the messages say it")]
 pub enum StartError {
     #[error(
-        "other machines could reach this address, so it needs a token; run `groundtrack token create` first"
+        "other machines could reach this server, so it needs a token; run `groundtrack token create` first"
     )]
     PublicWithoutToken,
     #[error(transparent)]

@@ -64,7 +64,7 @@ impl Metrics {
         let gauges = [
             ("vehicles", "Vehicles that have sent a reading", store.vehicles),
             ("recent_bytes", "Memory held by readings not yet sealed", store.recent_bytes),
-            ("blocks", "Blocks in history", store.blocks),
+            ("blocks", "Blocks that may still be merged", store.blocks),
             ("writable", "1 while writes can be acknowledged", fleet.health().is_ok().into()),
         ];
         for (name, help, value) in counters {

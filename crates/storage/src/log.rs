@@ -21,6 +21,7 @@ pub trait Log: Send + Sync {
     fn cursor(&self, name: &str) -> Position;
 
     /// Moves cursors, durably. Records that every committed cursor has passed may then be dropped.
+    /// It also notes how far the log has come, so that the loss of a record before there is found as damage.
     fn commit(&self, cursors: &[(&str, Position)]) -> Result<()>;
 
     /// Why appending fails, if it does.

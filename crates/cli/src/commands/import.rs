@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc::sync_channel;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use groundtrack_formats::read::{Piece, Pieces, Syntax};
@@ -20,7 +20,7 @@ use crate::output::printable;
 
 const PIECE_BYTES: usize = 4 << 20;
 /// Refusals that are printed. The store keeps more.
-const SHOWN_MAX: usize = 20;
+const SHOWN_MAX: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Import {
@@ -45,8 +45,8 @@ impl Import {
         };
         let (total, is_complete) = load_files(&self.files, send).await;
         print_total(&total, self.format, "readings")?;
-        if total.rejected > 0 {
-            eprintln!("the server lists refused readings under /v1/rejected");
+        if total.rejected > total.errors.len() {
+            eprintln!("the other refused readings are kept too; a server lists them under /v1/rejected");
         }
         Ok(status(is_complete && total.rejected == 0))
     }
@@ -67,7 +67,7 @@ pub(super) async fn load_files(
     for path in paths {
         let load = async {
             for piece in read_ahead(path, &progress)? {
-                let report = send(path, piece?).await?;
+                let report = send(path, piece.context("cannot read the file")?).await?;
                 (total.accepted, total.rejected) =
                     (total.accepted + report.accepted, total.rejected + report.rejected);
                 for error in report.errors.into_iter().take(SHOWN_MAX - total.errors.len()) {

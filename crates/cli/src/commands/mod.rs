@@ -50,8 +50,11 @@ pub(crate) async fn run(Arguments { command, store }: Arguments) -> Result<ExitC
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Summary {
     /// A sentence
+    // One variable sets the format of every command, so the formats of the others must pass here too.
+    #[value(aliases = ["table", "csv", "geojson", "gpx"])]
     Text,
     /// As the route replies
+    #[value(alias = "ndjson")]
     Json,
 }
 

@@ -23,7 +23,7 @@ pub(crate) struct Serve {
     /// Where to listen. Port 0 picks a free one, and any address but loopback needs a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7470")]
     listen: String,
-    /// Names that clients may call this server by, besides its addresses and localhost
+    /// Names that clients may call this server by, besides its addresses and localhost. Needs a token
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     allow_host: Vec<String>,
 }

@@ -7,12 +7,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use groundtrack_formats::write::{Columns, Format, Writer};
-use groundtrack_model::{Batch, Slice, Timestamp, merge, parse_duration};
+use groundtrack_model::{Batch, Slice, Timestamp, parse_duration, sort};
 use groundtrack_simulator::{Profile, Simulation};
 use tokio::time::Instant;
 
 use crate::arguments::StoreArguments;
-use crate::client::{Client, Missing};
+use crate::client::{BadUsage, Client, Missing};
 
 const REQUEST_READINGS: usize = 10_000;
 const SECOND: Duration = Duration::from_secs(1);
@@ -41,10 +41,10 @@ pub(crate) struct Simulate {
     profile: Profile,
     /// Print the readings as NDJSON, and store nothing
     #[arg(long)]
-    stdout: bool,
+    pub(crate) stdout: bool,
     /// Print them in this format instead: json, ndjson, csv or geojson
     #[arg(long)]
-    format: Option<Format>,
+    format: Option<String>,
 }
 
 impl Simulate {
@@ -54,9 +54,11 @@ impl Simulate {
         let now = Timestamp(Timestamp::now().0 / 1_000_000_000 * 1_000_000_000);
         let start = self.start.unwrap_or(now.minus(Duration::from_secs(if self.live { 1 } else { seconds })));
         let mut simulation = Simulation::new(self.profile, self.vehicles as usize, self.seed, start);
-        let mut sink = match self.format.or(self.stdout.then_some(Format::Ndjson)) {
-            Some(format) => Sink::Output(format, None),
-            None => Sink::Store(Client::connect(store, Missing::Create).await?, 0),
+        let mut sink = if self.stdout {
+            let format = self.format.map_or(Ok(Format::Ndjson), |name| name.parse());
+            Sink::Output(format.map_err(|cause| BadUsage(format!("--format {cause}")))?, None)
+        } else {
+            Sink::Store(Client::connect(store, Missing::Create).await?, 0)
         };
 
         let (mut batch, mut next_second) = (Batch::default(), Instant::now());
@@ -98,12 +100,8 @@ impl Sink {
             Self::Store(client, stored) => {
                 // One second of a large fleet is several requests.
                 for start in (0..batch.len()).step_by(2 * REQUEST_READINGS) {
-                    let (mut part, mut body) = (Batch::default(), Vec::new());
-                    merge(
-                        &[Slice { batch, rows: start..batch.len().min(start + 2 * REQUEST_READINGS) }],
-                        usize::MAX,
-                        &mut part,
-                    );
+                    let rows = start..batch.len().min(start + 2 * REQUEST_READINGS);
+                    let (part, mut body) = (sort(Slice { batch, rows }), Vec::new());
                     Writer::start(Format::Ndjson, "", Columns::default(), &mut body).write(&part, &mut body);
                     let report = client.load("/v1/telemetry", (), "application/x-ndjson", body).await?;
                     if let Some(error) = report.errors.first() {

@@ -32,6 +32,8 @@ fn vehicles_are_found_by_every_filter() {
         ("near=13.403,52.5&radius_m=150", json!(["a", "b"])),
         ("since=2026-01-15T12:00:00+01:00", json!(["b", "c/1 ü"])),
         ("where=fuel %3C 10", json!(["b", "fiji"])),
+        ("where=timestamp %3C 2026-01-15T11:00:00Z and received_at %3E -1h", json!(["a", "fiji"])),
+        ("where=groups = north", json!(["a"])),
         ("group=vans&near=13.4,52.5", json!(["b", "a"])),
         ("where=model = 'Vito' or profile.name = Bob and fuel %3E 50", json!(["a"])),
     ];
@@ -92,6 +94,18 @@ fn a_track_is_cut_thinned_and_written_in_every_format() {
     );
     assert_eq!(track("format=ndjson").text.lines().count(), 20_000);
     assert_eq!(track("format=gpx").text.matches("<trkpt").count(), 20_000);
+}
+
+#[test]
+fn thinning_keeps_every_series_of_a_moment_and_a_map_keeps_its_fixes() {
+    let store = Store::new();
+    let server = store.serve("");
+    server.write_lines(
+        "z,id=v a=1i 1768435200\ny,id=v a=2i 1768435200\ngps,id=v longitude=1,latitude=2 1768435201",
+    );
+    assert_eq!(server.json("/v1/vehicles/v")["a"], 2);
+    assert_eq!(server.column("/v1/vehicles/v/track?every=10s", "a"), json!([2, 1]));
+    assert_eq!(server.get("/v1/vehicles/v/track?every=10s&format=gpx").text.matches("<trkpt").count(), 1);
 }
 
 #[test]

@@ -46,6 +46,33 @@ fn an_import_names_what_it_refuses_and_the_flag_that_helps() {
 }
 
 #[test]
+fn an_export_imports_as_it_was() {
+    let store = Store::new();
+    store.file(
+        "in.ndjson",
+        "# a comment\n{\"vehicle_id\":\"=v\",\"timestamp\":1768435200,\"@a\":\"+49 30\",\"b\":\"'-x\"}",
+    );
+    store.run("import in.ndjson").fails_with(1, "in.ndjson:1:");
+    for format in ["csv", "json", "ndjson"] {
+        let copy = Store::new();
+        copy.file("out", store.run(&format!("track =v --format {format}")).success());
+        copy.run("import out").success();
+        assert_eq!(copy.run("track =v").success(), store.run("track =v").success(), "{format}");
+    }
+    store.file("out.gpx", store.run("track =v --format gpx").success());
+    store.run("import out.gpx").fails_with(1, "looks like XML");
+}
+
+#[test]
+fn a_variable_meant_for_other_commands_changes_no_destination() {
+    let store = Store::new();
+    let mut simulate = store.command("simulate --duration 1s --vehicles 1 --data elsewhere");
+    simulate.env("GROUNDTRACK_FORMAT", "csv").env("GROUNDTRACK_SERVER", "unusable://");
+    assert_eq!(Outcome::of(&mut simulate).success(), "readings: 1 stored\n");
+    Outcome::of(store.command("check --data elsewhere").env("GROUNDTRACK_FORMAT", "csv")).success();
+}
+
+#[test]
 fn wrong_usage_exits_with_2_and_failure_with_1() {
     let store = Store::new();
     store.run("vehicles").fails_with(1, "there is no store");

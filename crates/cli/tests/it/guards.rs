@@ -6,7 +6,9 @@ use crate::harness::{Outcome, Store, files_in};
 
 #[test]
 fn a_public_address_is_refused_without_a_token() {
-    Store::new().run("serve --listen 0.0.0.0:0").fails_with(1, "groundtrack token create");
+    for flags in ["--listen 0.0.0.0:0", "--listen 127.0.0.1:0 --allow-host behind.a.proxy"] {
+        Store::new().run(&format!("serve {flags}")).fails_with(1, "groundtrack token create");
+    }
 }
 
 #[test]
@@ -20,7 +22,9 @@ fn a_folder_has_one_server() {
 #[test]
 fn foreign_hosts_and_origins_are_refused() {
     let store = Store::new();
+    let token = format!("Bearer {}", store.run("token").success().trim());
     let server = store.serve("--allow-host fleet.example");
+    store.run("token revoke").fails_with(1, "must keep a token");
     let cases = [
         ("host", "localhost:7470", 204),
         ("host", "[::1]:7470", 204),
@@ -34,8 +38,10 @@ fn foreign_hosts_and_origins_are_refused() {
         ("origin", "null", 403),
     ];
     for (index, (header, value, status)) in cases.into_iter().enumerate() {
-        server.send("POST /write", &[(header, value)], format!("m,id={index} x=1")).expect(status);
-        server.get(&format!("/v1/vehicles/{index}")).expect(if status == 204 { 200 } else { 404 });
+        server
+            .send("POST /write", &[(header, value), ("authorization", &token)], format!("m,id={index} x=1"))
+            .expect(status);
+        assert_eq!(store.run(&format!("track {index}")).code == 0, status == 204);
     }
 }
 

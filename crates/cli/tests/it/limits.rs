@@ -1,5 +1,8 @@
 //! The server's limits, at their value and one past it.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use groundtrack_model::limits::{BODY_BYTES_MAX, PAGE_VEHICLES_MAX, PROFILE_BYTES_MAX, REFUSALS_MAX};
 
 use crate::harness::{Store, gzip};
@@ -34,4 +37,21 @@ fn refusals_past_the_cap_are_still_counted() {
         (report["errors"].as_array().unwrap().len(), &report["rejected"]),
         (REFUSALS_MAX, &(REFUSALS_MAX + 1).into())
     );
+}
+
+#[test]
+fn bodies_that_are_only_announced_hold_no_memory() {
+    let store = Store::new();
+    let server = store.serve("");
+    let announce = |_| {
+        let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+        write!(
+            socket,
+            "POST /write HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {BODY_BYTES_MAX}\r\n\r\n"
+        )
+        .unwrap();
+        socket.read_exact(&mut [0; 12]).map(|()| socket).unwrap()
+    };
+    let _stalled: Vec<_> = (0..8).map(announce).collect();
+    server.write_lines("m,id=v x=1");
 }

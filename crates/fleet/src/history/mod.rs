@@ -7,6 +7,7 @@
 mod block;
 mod buffered;
 mod chunk;
+mod cut;
 mod policy;
 mod stream;
 mod writer;
@@ -36,6 +37,8 @@ pub(crate) struct History {
     store: Arc<dyn OrderedStore>,
     versions_max: usize,
     blocks: RwLock<Vec<Arc<Block>>>,
+    /// Blocks that were merged or left unfinished, and are still to be deleted.
+    discarded: Mutex<Vec<Arc<Block>>>,
     /// Held for the whole of a merge.
     merging: Mutex<()>,
 }
@@ -50,12 +53,14 @@ impl History {
             store: Arc::clone(store),
             versions_max,
             blocks: RwLock::new(blocks),
+            discarded: Mutex::default(),
             merging: Mutex::default(),
         })
     }
 
+    /// The blocks that merging can still make fewer.
     pub(crate) fn block_count(&self) -> usize {
-        self.blocks.read().len()
+        self.blocks.read().iter().filter(|block| block.rows() <= policy::BLOCK_ROWS_MAX).count()
     }
 
     /// Decodes a page or a chunk. `None` if a merge has removed it.
@@ -95,7 +100,7 @@ impl History {
 
     /// Stores every write of a stretch of the log, whose last stamp is given.
     pub(crate) fn seal(&self, batches: Vec<Arc<Batch>>, last_stamp: Stamp) -> Result<()> {
-        let loaded = batches.into_iter().map(|batch| Loaded { rows: 0..batch.len(), batch }).collect();
+        let loaded = batches.into_iter().map(Loaded::from).collect();
         let stream = MergeStream::new(Vec::new(), loaded, self.versions_max);
         let block = self.rewrite(stream, Purpose::Seal(last_stamp), &AtomicBool::new(false))?;
         self.blocks.write().extend(block);
@@ -118,32 +123,46 @@ impl History {
             blocks.retain(|block| !inputs.iter().any(|input| Arc::ptr_eq(block, input)));
             blocks.extend(output);
         }
-        Block::delete(&*self.store, &inputs)?;
-        Ok(true)
+        self.discarded.lock().extend(inputs);
+        self.delete_discarded().map(|()| true)
     }
 
     /// Writes a stream as chunks, and a block for the rows that are left.
     fn rewrite(
         &self,
-        mut stream: MergeStream,
+        stream: MergeStream,
         purpose: Purpose,
         stopping: &AtomicBool,
     ) -> Result<Option<Arc<Block>>> {
+        // Otherwise each new try would leave more pages on a disk that is full or a store that is damaged.
+        self.delete_discarded()?;
+        let mut block = Block::new();
+        let written = self.feed(stream, Writer::new(self, purpose, &mut block), stopping);
+        let block = Some(Arc::new(block)).filter(|block| block.rows() > 0);
+        if written.is_err() {
+            self.discarded.lock().extend(block.clone());
+        }
+        written.map(|()| block)
+    }
+
+    fn feed(&self, mut stream: MergeStream, mut writer: Writer<'_>, stopping: &AtomicBool) -> Result<()> {
         let load = |place: &Place| {
             let Place::Stored(table, key) = place else { return Ok(None) };
-            Ok(self
-                .read_all(*table, key)?
-                .map(|batch| Loaded { rows: 0..batch.len(), batch: Arc::new(batch) }))
+            Ok(self.read_all(*table, key)?.map(|batch| Arc::new(batch).into()))
         };
-        let mut writer = Writer::new(self, purpose);
         while !stopping.load(Relaxed) {
             match stream.step(writer.rows(), load)? {
                 Step::Merged => writer.write_some()?,
-                Step::Finished => return Ok(writer.finish()?.map(Arc::new)),
+                Step::Finished => return writer.finish(),
                 Step::Gone(place) => return Err(place.missing().into()),
             }
         }
         Err(Error::Stopping)
+    }
+
+    fn delete_discarded(&self) -> Result<()> {
+        let blocks = std::mem::take(&mut *self.discarded.lock());
+        Block::delete(&*self.store, &blocks).inspect_err(|_| self.discarded.lock().extend(blocks))
     }
 
     /// Decodes every page and chunk.

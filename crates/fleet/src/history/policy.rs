@@ -2,7 +2,7 @@
 //! times, and leaves a logarithmic number of blocks.
 
 /// A larger block is left alone, which bounds a block's index and the length of one merge.
-const BLOCK_ROWS_MAX: usize = 64 << 20;
+pub(super) const BLOCK_ROWS_MAX: usize = 64 << 20;
 /// Each input holds a decoded page in memory.
 const INPUTS_MAX: usize = 32;
 

@@ -62,8 +62,14 @@ impl Source {
 
 /// The rows of a source that are still to be merged.
 pub(crate) struct Loaded {
-    pub(crate) batch: Arc<Batch>,
-    pub(crate) rows: Range<usize>,
+    batch: Arc<Batch>,
+    rows: Range<usize>,
+}
+
+impl From<Arc<Batch>> for Loaded {
+    fn from(batch: Arc<Batch>) -> Self {
+        Self { rows: 0..batch.len(), batch }
+    }
 }
 
 pub(crate) enum Step {

@@ -8,14 +8,11 @@ use groundtrack_model::{Batch, Slice, Stamp, TimeRange, Timestamp, merge};
 use groundtrack_storage::Table;
 
 use super::block::{Block, Page};
-use super::chunk::{self, ChunkKey};
+use super::chunk::{CHUNK_ROWS_MAX, CHUNK_ROWS_MIN, ChunkKey};
+use super::cut::{self, Group};
 use super::{Buffered, History, SEGMENT_FORMAT};
 use crate::Result;
 
-/// With fewer rows, a vehicle compresses better beside others, whose dictionaries it shares.
-const CHUNK_ROWS_MIN: usize = 1024;
-/// A segment is decoded whole. This is about an hour at 1 Hz, the usual question.
-const CHUNK_ROWS_MAX: usize = 4096;
 /// Wide rows and long texts make a segment end sooner. This is its size once decoded.
 const SEGMENT_BYTES: usize = 2 << 20;
 /// Rows are cut into segments once this much has gathered.
@@ -49,7 +46,7 @@ pub(super) struct Writer<'a> {
     window: Batch,
     /// How many of them this writer has seen before.
     seen: usize,
-    block: Block,
+    block: &'a mut Block,
     pages: Buffered<'a>,
     chunks: Buffered<'a>,
     /// The row of the chunk table that was changed last.
@@ -57,19 +54,10 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(history: &'a History, purpose: Purpose) -> Self {
+    pub(super) fn new(history: &'a History, purpose: Purpose, block: &'a mut Block) -> Self {
         let (pages, chunks) =
             (Buffered::new(&*history.store, Table::Blocks), Buffered::new(&*history.store, Table::Chunks));
-        Self {
-            history,
-            purpose,
-            window: Batch::default(),
-            seen: 0,
-            block: Block::new(),
-            pages,
-            chunks,
-            last_row: None,
-        }
+        Self { history, purpose, window: Batch::default(), seen: 0, block, pages, chunks, last_row: None }
     }
 
     /// Where the stream appends its rows.
@@ -83,16 +71,12 @@ impl<'a> Writer<'a> {
         if self.window.bytes() >= WINDOW_BYTES && has_grown { self.write_window(false) } else { Ok(()) }
     }
 
-    /// Makes everything durable, and returns the block if any rows went to one.
-    pub(super) fn finish(mut self) -> Result<Option<Block>> {
+    /// Makes everything durable, and the block exist if any rows went to it.
+    pub(super) fn finish(mut self) -> Result<()> {
         self.write_window(true)?;
         self.chunks.flush()?;
         self.pages.flush()?;
-        if self.block.rows() == 0 {
-            return Ok(None);
-        }
-        self.block.publish(&*self.history.store)?;
-        Ok(Some(self.block))
+        if self.block.rows() == 0 { Ok(()) } else { self.block.publish(&*self.history.store) }
     }
 
     fn write_window(&mut self, is_last: bool) -> Result<()> {
@@ -100,30 +84,19 @@ impl<'a> Writer<'a> {
         if let Purpose::Seal(last_stamp) = self.purpose {
             window.round_stamps(self.seen..window.len(), last_stamp);
         }
-        // Ranges of rows that are bound for pages, and then those that may still grow.
-        let (mut for_pages, mut open): (Vec<Range<usize>>, _) = (Vec::new(), 0..0);
-        for run in window.runs() {
-            let mut start = run.rows.start;
-            while start < run.rows.end {
-                let bucket = chunk::bucket(window.rows[start].time);
-                let length = window.rows[start..run.rows.end].partition_point(|row| row.time < bucket.to);
-                let mut rows = start..start + length;
-                start = rows.end;
-                if rows.end == window.len() && !is_last {
-                    let whole_chunks = length.saturating_sub(CHUNK_ROWS_MIN) / CHUNK_ROWS_MAX;
-                    open = rows.start + whole_chunks * CHUNK_ROWS_MAX..rows.end;
-                    rows.end = open.start;
-                }
-                if !rows.is_empty() && !self.write_chunks(&window, run.vehicle, rows.clone(), bucket)? {
-                    match for_pages.last_mut() {
-                        Some(last) if last.end == rows.start => last.end = rows.end,
-                        _ => for_pages.push(rows),
-                    }
-                }
+        let settled = if is_last { window.len() } else { cut::settled_rows(&window) };
+        let mut for_pages: Vec<Range<usize>> = Vec::new();
+        for group in cut::groups(&window, settled) {
+            if self.write_chunks(&window, &group)? {
+                continue;
+            }
+            match for_pages.last_mut() {
+                Some(last) if last.end == group.rows.start => last.end = group.rows.end,
+                _ => for_pages.push(group.rows),
             }
         }
         let mut left = self.write_pages(&window, for_pages, is_last)?;
-        left.push(open);
+        left.push(settled..window.len());
         let left: Vec<_> = left.into_iter().map(|rows| Slice { batch: &window, rows }).collect();
         merge(&left, usize::MAX, &mut self.window);
         self.seen = self.window.len();
@@ -169,77 +142,69 @@ impl<'a> Writer<'a> {
         self.pages.flush_if_full()
     }
 
-    /// Writes one vehicle's rows in one bucket as chunks, if they belong in chunks.
-    fn write_chunks(
-        &mut self,
-        window: &Batch,
-        vehicle: &str,
-        rows: Range<usize>,
-        bucket: TimeRange,
-    ) -> Result<bool> {
-        let is_few = rows.len() < CHUNK_ROWS_MIN;
+    /// Writes a group as chunks, and says so, if it is large enough or joins chunks that exist.
+    fn write_chunks(&mut self, window: &Batch, group: &Group<'_>) -> Result<bool> {
+        let is_few = group.rows.len() < CHUNK_ROWS_MIN;
         if is_few && self.purpose != Purpose::Compact {
             return Ok(false);
         }
-        let times = [window.rows[rows.start].time, window.rows[rows.end - 1].time];
-        let Some(replaced) = self.chunks_to_replace(vehicle, times, rows.len(), bucket)? else {
-            if !is_few {
-                self.put_chunks(window, vehicle, rows);
-                self.last_row = Some((vehicle.into(), bucket));
-                self.chunks.flush_if_full()?;
+        let mut replaced = self.chunks_to_join(window, group)?;
+        let row = Some((group.vehicle.into(), group.bucket));
+        // What was listed may already be replaced by mutations that are still in the buffer.
+        if !replaced.is_empty() && self.last_row == row {
+            self.chunks.flush()?;
+            replaced = self.chunks_to_join(window, group)?;
+        }
+        if replaced.is_empty() {
+            if is_few {
+                return Ok(false);
             }
-            return Ok(!is_few);
-        };
+            self.put_chunks(window, group.vehicle, group.rows.clone());
+        } else {
+            let joined = self.join(replaced, Slice { batch: window, rows: group.rows.clone() })?;
+            self.put_chunks(&joined, group.vehicle, 0..joined.len());
+        }
+        self.last_row = row;
+        self.chunks.flush_if_full().map(|()| true)
+    }
+
+    /// The chunks that a group overlaps, and a small one just before it.
+    fn chunks_to_join(
+        &self,
+        window: &Batch,
+        Group { vehicle, bucket, rows }: &Group<'_>,
+    ) -> Result<Vec<ChunkKey>> {
+        let is_compact = self.purpose == Purpose::Compact;
+        let (first, last) = (window.rows[rows.start].time, window.rows[rows.end - 1].time);
+        let look_back =
+            if is_compact { Timestamp::MIN } else { Timestamp(first.0.saturating_sub(last.0 - first.0)) };
+        let range = TimeRange { from: look_back.max(bucket.from), to: bucket.to };
+        let mut before = ChunkKey::list(&*self.history.store, vehicle, range, usize::MAX)?;
+        let mut chosen = before.split_off(before.partition_point(|chunk| chunk.last < first));
+        chosen.retain(|chunk| chunk.first <= last);
+        let old_rows: usize = chosen.iter().map(|chunk| chunk.rows).sum();
+        if chosen.len() > REWRITE_CHUNKS_MAX || (old_rows > REWRITE_RATIO_MAX * rows.len() && !is_compact) {
+            return Ok(Vec::new());
+        }
+        chosen.extend(before.pop().filter(|chunk| chunk.rows + old_rows + rows.len() <= CHUNK_ROWS_MAX));
+        Ok(chosen)
+    }
+
+    /// Merges chunks with new rows, and deletes them in the same write as whatever is put next.
+    fn join(&mut self, chunks: Vec<ChunkKey>, new: Slice<'_>) -> Result<Batch> {
         let mut old = Vec::new();
-        for chunk in replaced {
+        for chunk in chunks {
             // A seal and a merge can both take in a chunk. The second finds it gone, or writes it twice.
             old.extend(self.history.read_all(Table::Chunks, &chunk.key)?);
             self.chunks.delete(chunk.key);
         }
-        let slices: Vec<_> = old.iter().map(Slice::from).chain([Slice { batch: window, rows }]).collect();
         let mut joined = Batch::default();
-        merge(&slices, self.history.versions_max, &mut joined);
-        self.put_chunks(&joined, vehicle, 0..joined.len());
-        self.last_row = Some((vehicle.into(), bucket));
-        self.chunks.flush_if_full().map(|()| true)
-    }
-
-    /// The chunks that new rows should be joined with: those they overlap, and a small one just before.
-    fn chunks_to_replace(
-        &mut self,
-        vehicle: &str,
-        [first, last]: [Timestamp; 2],
-        rows: usize,
-        bucket: TimeRange,
-    ) -> Result<Option<Vec<ChunkKey>>> {
-        let is_compact = self.purpose == Purpose::Compact;
-        let from = if is_compact {
-            bucket.from
-        } else {
-            Timestamp(first.0.saturating_sub(last.0 - first.0)).max(bucket.from)
-        };
-        let stored =
-            || ChunkKey::list(&*self.history.store, vehicle, TimeRange { from, ..bucket }, usize::MAX);
-        let pick = |mut chunks: Vec<ChunkKey>| {
-            let mut overlapping = chunks.split_off(chunks.partition_point(|chunk| chunk.last < first));
-            overlapping.retain(|chunk| chunk.first <= last);
-            let old_rows: usize = overlapping.iter().map(|chunk| chunk.rows).sum();
-            if overlapping.len() > REWRITE_CHUNKS_MAX || (old_rows > REWRITE_RATIO_MAX * rows && !is_compact)
-            {
-                return Vec::new();
-            }
-            overlapping.extend(chunks.pop().filter(|before| before.rows + old_rows + rows <= CHUNK_ROWS_MAX));
-            overlapping
-        };
-        let mut chosen = pick(stored()?);
-        // What was listed may already be replaced by mutations that are still in the buffer.
-        if !chosen.is_empty()
-            && self.last_row.as_ref().is_some_and(|row| (row.0.as_str(), row.1) == (vehicle, bucket))
-        {
-            self.chunks.flush()?;
-            chosen = pick(stored()?);
-        }
-        Ok(Some(chosen).filter(|chosen| !chosen.is_empty()))
+        merge(
+            &old.iter().map(Slice::from).chain([new]).collect::<Vec<_>>(),
+            self.history.versions_max,
+            &mut joined,
+        );
+        Ok(joined)
     }
 
     fn put_chunks(&mut self, batch: &Batch, vehicle: &str, rows: Range<usize>) {

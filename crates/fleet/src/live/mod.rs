@@ -3,6 +3,7 @@
 //! Newest means by the reading's time and then its stamp, so the state does not depend on the order of
 //! arrival. Writers and readers take the lock for one short step at a time, and neither waits long.
 
+mod filter;
 mod grid;
 mod query;
 mod signals;
@@ -26,6 +27,8 @@ use self::vehicle::{Incoming, Vehicle};
 
 /// Vehicles handled in one hold of the lock.
 const STEP: usize = 1024;
+/// A step of a checkpoint ends sooner if its vehicles have very many or very long values.
+const EXPORT_BYTES: usize = 4 << 20;
 
 /// A vehicle's place in the table. It never changes.
 type Slot = u32;
@@ -124,14 +127,16 @@ impl Live {
 
     /// Readings that, applied to an empty table, rebuild this one.
     pub(crate) fn export(&self) -> impl Iterator<Item = Batch> {
-        (0..self.len()).step_by(STEP).map(|start| {
-            let table = self.table.read();
-            let mut states = States::with_capacity(STEP);
-            table.vehicles[start..]
-                .iter()
-                .take(STEP)
-                .for_each(|vehicle| states.add_readings(&table.signals, vehicle));
-            states.finish()
+        let mut slots = 0..self.len();
+        std::iter::from_fn(move || {
+            let (table, mut states) = (self.table.read(), States::with_capacity(STEP));
+            for slot in slots.by_ref().take(STEP) {
+                states.add_readings(&table.signals, &table.vehicles[slot]);
+                if states.bytes() >= EXPORT_BYTES {
+                    break;
+                }
+            }
+            Some(states.finish()).filter(|batch| !batch.is_empty())
         })
     }
 

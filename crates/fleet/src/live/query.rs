@@ -6,17 +6,18 @@ use std::str::FromStr;
 
 use compact_str::CompactString;
 use groundtrack_model::geo::{BoundingBox, DISTANCE_M_MAX, Position};
-use groundtrack_model::signal::VEHICLE_ID;
-use groundtrack_model::{Batch, Number, Scope, Timestamp, Value};
+use groundtrack_model::{Batch, Scope, Timestamp};
 
+use super::filter::View;
 use super::signals::COORDINATES;
-use super::{Live, STEP, SignalInfo, Slot, States, Table, Vehicle};
+use super::{Live, STEP, SignalInfo, Slot, States, Vehicle};
 use crate::Condition;
-use crate::condition::Comparison;
 use crate::profiles::{Profiles, Registry};
 
 /// The search for the nearest vehicles starts this wide, and doubles until it has enough.
 const FIRST_RADIUS_M: f64 = 250.0;
+/// A page ends early at this size, which 100,000 vehicles reach with 40 signals each.
+const PAGE_BYTES_MAX: usize = 64 << 20;
 
 /// Which vehicles. Each part that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -89,43 +90,6 @@ impl FromStr for Cursor {
             .split_once(':')
             .and_then(|(distance, id)| Some(Self::new(distance.parse().ok()?, id.into())));
         cursor.ok_or("is not from a `next` link")
-    }
-}
-
-/// The table and the profiles, locked for one step.
-#[derive(Clone, Copy)]
-struct View<'a> {
-    table: &'a Table,
-    registry: &'a Registry,
-}
-
-impl View<'_> {
-    #[inline]
-    fn selects(self, scope: &Scope, selection: &Selection, vehicle: &Vehicle) -> bool {
-        let Selection { ids: _, groups, condition, area, since } = selection;
-        area.is_none_or(|area| vehicle.position().is_some_and(|position| area.contains(position)))
-            && since.is_none_or(|since| vehicle.time >= since)
-            && self.registry.admits(scope, &vehicle.id)
-            && groups.as_ref().is_none_or(|groups| self.registry.is_in_any(groups, &vehicle.id))
-            && condition.as_ref().is_none_or(|condition| condition.holds(&|test| self.compare(vehicle, test)))
-    }
-
-    /// A name is a signal if the vehicle has one of that name, and else an attribute of its profile.
-    fn compare(self, vehicle: &Vehicle, test: &Comparison) -> Option<bool> {
-        if test.name == VEHICLE_ID {
-            return test.apply(Value::Text(&vehicle.id));
-        }
-        if let Some(value) =
-            self.table.signals.names.find(&test.name).and_then(|signal| vehicle.value(signal))
-        {
-            return test.apply(value);
-        }
-        let attribute = test.name.strip_prefix("profile.").unwrap_or(&test.name);
-        match self.registry.get(&vehicle.id)?.attribute(attribute)? {
-            serde_json::Value::String(string) => test.apply(Value::Text(&string)),
-            serde_json::Value::Bool(value) => test.apply(Value::Boolean(value)),
-            other => test.apply(Value::Number(Number::parse(other.to_string().as_bytes())?)),
-        }
     }
 }
 
@@ -263,15 +227,19 @@ impl Live {
     pub(crate) fn states(&self, profiles: &Profiles, scope: &Scope, query: &StateQuery) -> StatePage {
         let search = Search { live: self, profiles, scope, query };
         let hits = search.hits();
-        let next = (hits.len() > query.limit).then(|| hits[query.limit - 1].0.clone());
         let slots: Vec<Slot> = hits.iter().take(query.limit).map(|&(_, slot)| slot).collect();
-        let mut states = States::with_capacity(slots.len());
-        // A vehicle may have moved since it matched. No state goes out that contradicts the query.
+        let (mut states, mut passed) = (States::with_capacity(slots.len()), 0);
         search.visit(&slots, |view, vehicle, _| {
+            if states.bytes() >= PAGE_BYTES_MAX {
+                return;
+            }
+            passed += 1;
+            // A vehicle may have moved since it matched. No state goes out that contradicts the query.
             if let Some(distance_m) = search.matches(view, vehicle, search.radius_m()) {
                 states.add_state(&view.table.signals, vehicle, view.registry.get(&vehicle.id), distance_m);
             }
         });
+        let next = (hits.len() > passed).then(|| hits[passed - 1].0.clone());
         StatePage { states: states.finish(), next }
     }
 

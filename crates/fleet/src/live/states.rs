@@ -14,12 +14,14 @@ enum Derived {
     Profile,
 }
 
-const DERIVED_NAMES: [&str; 4] = ["position_timestamp", "received_at", "distance_m", "profile"];
+pub(super) const POSITION_TIMESTAMP: &str = "position_timestamp";
+pub(super) const RECEIVED_AT: &str = "received_at";
+const DERIVED_NAMES: [&str; 4] = [POSITION_TIMESTAMP, RECEIVED_AT, "distance_m", "profile"];
 
 pub(super) struct States {
     batch: Batch,
-    /// The batch's number for each of the table's signals.
-    signals: Vec<Option<u32>>,
+    /// The batch's number for each of the table's first signals. The others are looked up by name.
+    signals: [Option<u32>; 64],
     derived: [Option<u32>; DERIVED_NAMES.len()],
 }
 
@@ -28,16 +30,16 @@ impl States {
         let mut batch = Batch::default();
         batch.rows.reserve(vehicles);
         batch.cells.reserve(vehicles * 8);
-        Self { batch, signals: Vec::new(), derived: Default::default() }
+        Self { batch, signals: [None; 64], derived: Default::default() }
     }
 
     #[inline]
     fn push(&mut self, signals: &Signals, signal: u32, value: Value<'_>) {
-        if self.signals.len() < signals.names.len() {
-            self.signals.resize(signals.names.len(), None);
-        }
-        let intern = || self.batch.signals.intern(signals.names.get(signal));
-        let signal = *self.signals[signal as usize].get_or_insert_with(intern);
+        let mut intern = || self.batch.signals.intern(signals.names.get(signal));
+        let signal = match self.signals.get_mut(signal as usize) {
+            Some(known) => *known.get_or_insert_with(intern),
+            None => intern(),
+        };
         self.batch.push(signal, value);
     }
 
@@ -118,6 +120,10 @@ impl States {
 
     fn end_reading(&mut self, (time, stamp): Age) {
         self.batch.end_row(time, stamp);
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.batch.bytes()
     }
 
     pub(super) fn finish(self) -> Batch {

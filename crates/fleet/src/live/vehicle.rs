@@ -111,7 +111,7 @@ impl Vehicle {
 
     #[inline]
     pub(super) fn position(&self) -> Option<Position> {
-        self.fix.as_ref().map(|fix| position_of(fix.coordinates))
+        self.fix.as_ref().map(|fix| fix.coordinates.into())
     }
 
     fn entry(&self, signal: u32) -> Option<&Entry> {
@@ -182,12 +182,13 @@ impl Vehicle {
 
     #[inline]
     fn offer_fix(&mut self, age: Age, coordinates: [Number; 2]) {
-        if self.fix.as_ref().is_none_or(|fix| age >= fix.age) && position_of(coordinates).is_fix() {
+        if self.fix.as_ref().is_none_or(|fix| age >= fix.age) && Position::from(coordinates).is_fix() {
             self.fix = Some(Fix { age, coordinates });
         }
     }
 
-    /// Some devices send longitude and latitude in separate messages. Those of one moment make a fix.
+    /// Some devices send longitude and latitude in separate messages. Those of one moment make a fix,
+    /// if they meet: only the newest of each is held.
     #[cold]
     fn set_half(&mut self, signal: u32, degrees: Number, age: Age) {
         let (kind, bits) = Value::Number(degrees).into_parts(|_| 0);
@@ -201,9 +202,4 @@ impl Vehicle {
             self.offer_fix(first.max(second), [longitude, latitude]);
         }
     }
-}
-
-#[inline]
-fn position_of([longitude, latitude]: [Number; 2]) -> Position {
-    Position { longitude: longitude.to_f64(), latitude: latitude.to_f64() }
 }

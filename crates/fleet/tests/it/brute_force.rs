@@ -38,9 +38,6 @@ impl BruteForce {
     }
 
     pub(crate) fn write(&mut self, batch: &[Reading]) {
-        // Within a batch, series of one moment count as written in the order of their tags.
-        let mut batch: Vec<&Reading> = batch.iter().collect();
-        batch.sort_by_cached_key(|reading| tags(reading));
         for reading @ Reading { vehicle, time, fields } in batch {
             let vehicle = self.vehicles.entry(vehicle.clone()).or_default();
             let versions = vehicle.readings.entry((*time, tags(reading))).or_default();
@@ -92,7 +89,8 @@ impl BruteForce {
             track.push(Reading { vehicle: query.vehicle.clone(), time: *time, fields });
         }
         if let Some(every) = query.every {
-            track.dedup_by_key(|reading| reading.time / every.as_nanos() as i64);
+            let period = |reading: &Reading| reading.time / every.as_nanos() as i64;
+            track.dedup_by(|next, kept| next.time != kept.time && period(next) == period(kept));
         }
         track
     }

@@ -76,6 +76,7 @@ fn random_track_query(random: &mut StdRng) -> TrackQuery {
         },
         signals: random.random_bool(0.3).then(|| ["mixed", "sparse3", "unknown"].map(String::from).into()),
         every: random.random_bool(0.2).then(|| Duration::from_secs(random.random_range(1..100))),
+        fixes_only: false,
         versions: if random.random() { usize::MAX } else { 1 },
     }
 }

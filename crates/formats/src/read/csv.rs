@@ -3,8 +3,9 @@
 use groundtrack_model::signal::{TIMESTAMP, VEHICLE_ID};
 use groundtrack_model::{BatchBuilder, Decoded, Timestamp};
 
-use super::table::{HeaderError, Table};
-use super::{Defaults, Fault, utf8, without_byte_order_mark};
+use super::header::HeaderError;
+use super::table::Table;
+use super::{Defaults, Fault, without_byte_order_mark};
 
 /// Reads a table of readings. An empty cell is an absent signal.
 pub fn csv(input: &[u8], defaults: &Defaults) -> Result<Decoded, HeaderError> {
@@ -13,6 +14,7 @@ pub fn csv(input: &[u8], defaults: &Defaults) -> Result<Decoded, HeaderError> {
     let columns = Columns::find(&table, defaults, &mut builder)?;
     while let Some(shape) = table.advance() {
         if let Err(fault) = shape.and_then(|()| columns.read(&table, defaults, &mut builder)) {
+            table.check_header_holds()?;
             builder.refuse(table.line(), table.text(), &fault);
         }
     }
@@ -28,29 +30,38 @@ struct Columns {
 
 impl Columns {
     fn find(table: &Table<'_>, defaults: &Defaults, builder: &mut BatchBuilder) -> Result<Self, HeaderError> {
-        let time = table.require(TIMESTAMP, "")?;
-        let vehicle = match table
-            .require(VEHICLE_ID, "; if all rows are of one vehicle, name it with `vehicle` (--vehicle)")
-        {
-            Err(_) if defaults.vehicle.is_some() => None,
-            column => Some(column?),
+        let header = &table.header;
+        let time = header.column(TIMESTAMP).ok_or_else(|| HeaderError::NoTime(table.header_excerpt()))?;
+        let mut names: Vec<&str> = header.names.iter().map(String::as_str).collect();
+        let vehicle = match (header.column(VEHICLE_ID), &defaults.vehicle) {
+            // When the caller names the vehicle, a bare `id` numbers the rows.
+            (Some(column), Some(_)) if header.record[column].trim_ascii().eq_ignore_ascii_case(b"id") => {
+                names[column] = "id";
+                None
+            }
+            (None, None) => {
+                return Err(HeaderError::NoVehicleOrDefault(
+                    HeaderError::NoVehicle(table.header_excerpt()).into(),
+                ));
+            }
+            (column, _) => column,
         };
         let others =
-            table.names.iter().enumerate().filter(|&(column, _)| column != time && Some(column) != vehicle);
+            names.into_iter().enumerate().filter(|&(column, _)| column != time && Some(column) != vehicle);
         let signals = others.map(|(column, name)| Ok((column, builder.signal(name)?)));
         Ok(Self { vehicle, time, signals: signals.collect::<Result<_, HeaderError>>()? })
     }
 
     fn read(&self, table: &Table<'_>, defaults: &Defaults, builder: &mut BatchBuilder) -> Result<(), Fault> {
-        let named = self.vehicle.map(|column| table.cell(column)).filter(|cell| !cell.is_empty());
-        let vehicle = named.map_or(Ok(defaults.vehicle.as_deref().unwrap_or_default()), utf8)?;
+        let named = self.vehicle.map(|column| table.label(column)).transpose()?.filter(|id| !id.is_empty());
+        let vehicle = named.or(defaults.vehicle.as_deref()).unwrap_or_default();
         let time = match table.cell(self.time) {
             [] => return Err(Fault::NoTime),
             text => {
                 Timestamp::parse(text, defaults.zone.as_ref()).map_err(|cause| Fault::time(text, cause))?
             }
         };
-        for &(column, signal) in &self.signals {
+        for &(column, signal) in self.signals.iter().take(table.width()) {
             if let Some(value) = table.value(column)? {
                 builder.push(signal, value)?;
             }

@@ -4,18 +4,25 @@ use groundtrack_model::limits::{NESTING_MAX, READING_BYTES_MAX};
 use groundtrack_model::signal::{TIMESTAMP, VEHICLE_ID};
 use groundtrack_model::{BatchBuilder, Decoded, Invalid, Number, Timestamp, Value};
 use jiter::{Jiter, JiterError, JiterErrorType, Peek};
+use serde_json::value::RawValue;
 
 use super::pattern::{Pattern, Slot};
 use super::{Defaults, Fault, Lines, utf8, without_byte_order_mark};
 
+/// How a track starts when Groundtrack writes it.
+const OWN_OPENING: &[u8] = br#"{"readings":["#;
+
 /// Reads JSON. Refusals carry their line, or their place if the input is an array.
 pub fn json(input: &[u8], defaults: &Defaults) -> Decoded {
-    let input = without_byte_order_mark(input);
-    let mut parser = Parser::new(input, defaults);
+    let mut input = without_byte_order_mark(input);
+    if input.starts_with(OWN_OPENING) {
+        let list = input[OWN_OPENING.len() - 1..].trim_ascii_end();
+        input = list.strip_suffix(b"}").unwrap_or(list);
+    }
+    let (mut parser, mut lines) = (Parser::new(input, defaults), Lines::new(input));
     let skip_space = |at: usize| input.len() - input[at..].trim_ascii_start().len();
-    let (mut lines, mut at) = (Lines::new(input), skip_space(0));
     // The place of the current element, while inside an array.
-    let mut place = None;
+    let (mut place, mut at) = (None, skip_space(0));
     if input.get(at) == Some(&b'[') {
         (place, at) = (Some(0), skip_space(at + 1));
     }
@@ -25,26 +32,19 @@ pub fn json(input: &[u8], defaults: &Defaults) -> Decoded {
             continue;
         }
         place = place.map(|place| place + 1);
-        let end = parser.reading(&input[at..]).map_or_else(
-            |fault| {
-                let (end, fault) = match extent(&input[at..]) {
-                    Ok(length) => (at + length, fault),
-                    // Nothing marks where the next element of a broken array starts, unless each has a line.
-                    Err(fault) => (lines.end_from(at), fault),
-                };
+        let start = at;
+        match parser.reading(&input[start..]) {
+            Ok(length) => at += length,
+            Err(fault) => {
+                at = end_of_bad_reading(input, start, place.is_some());
                 parser.builder.refuse(
-                    place.unwrap_or_else(|| lines.number_at(at)),
-                    lines.text(at, end),
+                    place.unwrap_or_else(|| lines.number_at(start)),
+                    lines.text(start, at),
                     &fault,
                 );
-                if end == input.len() {
-                    place = None;
-                }
-                end
-            },
-            |length| at + length,
-        );
-        at = skip_space(end);
+            }
+        }
+        at = skip_space(at);
         if input.get(at) == Some(&b',') {
             at = skip_space(at + 1);
         }
@@ -55,13 +55,43 @@ pub fn json(input: &[u8], defaults: &Defaults) -> Decoded {
     parser.builder.finish()
 }
 
-/// The length of the JSON value that `input` starts with.
-fn extent(input: &[u8]) -> Result<usize, Fault> {
-    let mut jiter = Jiter::new(input).with_allow_inf_nan();
-    jiter.next_skip()?;
-    let is_whole =
-        input[0] == b'{' || matches!(input[jiter.current_index()..], [] | [b',' | b']' | b'\r' | b'\n', ..]);
-    if is_whole { Ok(jiter.current_index()) } else { Err(not_an_object()) }
+/// Where to go on after a refusal, whether or not the reading is valid JSON: where its brackets close, or
+/// before the next line that starts a reading.
+fn end_of_bad_reading(input: &[u8], start: usize, in_array: bool) -> usize {
+    let is_space = |byte: &&u8| matches!(byte, b' ' | b'\t');
+    let indent = input[..start].iter().rev().take_while(is_space).count();
+    let starts_reading = |line: &[u8]| {
+        let spaces = line.iter().take_while(is_space).count();
+        spaces <= indent && line.get(spaces) == Some(&b'{')
+    };
+    let (mut depth, mut in_string, mut is_escaped) = (0_usize, false, false);
+    for (at, &byte) in input.iter().enumerate().skip(start) {
+        match byte {
+            b'\n' if depth == 0 || in_string || starts_reading(&input[at + 1..]) => return at,
+            _ if std::mem::take(&mut is_escaped) => {}
+            b'"' => in_string = !in_string,
+            _ if in_string => is_escaped = byte == b'\\',
+            b'{' | b'[' => depth += 1,
+            b',' | b']' if depth == 0 && in_array && at > start => return at,
+            b'}' | b']' if depth == 1 => return at + 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    input.len()
+}
+
+/// A list with no space between its values, if it is strictly valid. Its numbers keep every digit.
+fn compact_list(written: &[u8]) -> Option<String> {
+    let text = str::from_utf8(written).ok()?;
+    serde_json::from_str::<&RawValue>(text).ok()?;
+    let (mut in_string, mut is_escaped) = (false, false);
+    let keeps = |&letter: &char| {
+        in_string ^= letter == '"' && !is_escaped;
+        is_escaped = letter == '\\' && !is_escaped;
+        in_string || !letter.is_ascii_whitespace()
+    };
+    Some(text.chars().filter(keeps).collect())
 }
 
 fn not_an_object() -> Fault {
@@ -234,15 +264,14 @@ impl<'a> Parser<'a> {
             Peek::Array => {
                 jiter.known_skip(peek)?;
                 let written = jiter.slice_to_current(start);
-                let parsed = (written.len() <= READING_BYTES_MAX).then(|| serde_json::from_slice(written));
-                let bad = |_| Fault::value(self.builder.name(signal), written, "is not a valid list");
-                *list = serde_json::Value::to_string(&parsed.ok_or(Invalid::TooLong)?.map_err(bad)?);
+                let bad = || Fault::value(self.builder.name(signal), written, "is not a valid list");
+                *list = compact_list(written).ok_or_else(bad)?;
                 Value::Json(list)
             }
             _ => {
                 let written = jiter.known_number_bytes(peek)?;
                 self.pattern.mark(start..start + written.len(), Slot::Number(signal), &self.builder);
-                let problem = "is not a finite 64-bit number; send it as text";
+                let problem = "is not a finite 64-bit number";
                 Value::Number(
                     Number::parse(written)
                         .ok_or_else(|| Fault::value(self.builder.name(signal), written, problem))?,

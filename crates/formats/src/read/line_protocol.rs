@@ -44,7 +44,7 @@ pub fn line_protocol(input: &[u8], unit_nanos: Option<i64>, now: Timestamp) -> D
         } else if let Err(fault) = parser.line() {
             parser.fault = None;
             if matches!(fault, Fault::Syntax(_)) {
-                parser.at = lines.end_from(start);
+                parser.at = lines.end_from(parser.at);
             }
             parser.builder.refuse(lines.number_at(start), lines.text(start, parser.at), &fault);
         }

@@ -1,6 +1,8 @@
 //! Readers. A bad reading is refused on its own, and the rest of its input is read.
 
+mod cell;
 mod csv;
+mod header;
 mod json;
 mod line_protocol;
 mod pattern;
@@ -12,11 +14,11 @@ use groundtrack_model::{Invalid, TimeError};
 use jiff::tz::TimeZone;
 
 pub use self::csv::csv;
+pub use header::HeaderError;
 pub use json::json;
 pub use line_protocol::line_protocol;
 pub use pieces::{Piece, Pieces, Syntax};
 pub use profiles::{ProfileTable, profiles};
-pub use table::HeaderError;
 
 /// What to assume where the input is silent.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +29,8 @@ pub struct Defaults {
     pub zone: Option<TimeZone>,
 }
 
+const ZONE_ADVICE: &str = ", or name the zone with `timezone` (--timezone)";
+
 /// Why one reading is refused.
 #[derive(Debug, thiserror::Error)]
 enum Fault {
@@ -34,7 +38,7 @@ enum Fault {
     Invalid(#[from] Invalid),
     #[error("timestamp is missing")]
     NoTime,
-    #[error("timestamp {0:?} {1}")]
+    #[error("timestamp {0:?} {1}{advice}", advice = if *.1 == TimeError::NoZone { ZONE_ADVICE } else { "" })]
     Time(Box<str>, TimeError),
     #[error("the text is not UTF-8; save it as UTF-8")]
     Encoding,
@@ -59,7 +63,8 @@ impl Fault {
 
 /// The start of some input, for a message.
 fn excerpt(text: &[u8]) -> String {
-    String::from_utf8_lossy(&text[..text.len().min(60)]).into_owned()
+    let (start, rest) = text.split_at(text.len().min(100));
+    String::from_utf8_lossy(start).into_owned() + if rest.is_empty() { "" } else { "…" }
 }
 
 #[inline]

@@ -48,7 +48,8 @@ impl<R: Read> Pieces<R> {
         let (syntax, header_bytes, cut) = loop {
             let read = self.file.by_ref().take(self.piece_bytes as u64).read_to_end(&mut self.buffer)?;
             let is_first = self.layout.is_none();
-            let (syntax, header_bytes) = *self.layout.get_or_insert_with(|| layout(&self.buffer));
+            let (syntax, header_bytes) = self.layout.map_or_else(|| layout(&self.buffer), Ok)?;
+            self.layout = Some((syntax, header_bytes));
             if self.buffer.len() > BODY_BYTES_MAX {
                 let advice = "a row or a JSON document is too long to read; write one reading to a line";
                 return Err(io::Error::other(advice));
@@ -81,17 +82,26 @@ impl<R: Read> Iterator for Pieces<R> {
     }
 }
 
-fn layout(start: &[u8]) -> (Syntax, usize) {
-    let starts_json = |text: &[u8]| matches!(text.trim_ascii_start(), [b'{', ..]);
+fn layout(start: &[u8]) -> io::Result<(Syntax, usize)> {
+    const OTHER_FORMATS: [(&[u8], &str); 4] = [
+        (b"PK\x03\x04", "a zip archive or a workbook"),
+        (b"PAR1", "Parquet"),
+        (b"<", "XML"),
+        (b"$G", "NMEA"),
+    ];
     let text = start.trim_ascii_start();
-    if starts_json(text)
-        || text.strip_prefix(b"[").is_some_and(|rest| starts_json(rest) || rest.trim_ascii() == b"]")
-    {
-        return (Syntax::Json, 0);
+    if let Some((_, format)) = OTHER_FORMATS.iter().find(|(opening, _)| text.starts_with(opening)) {
+        return Err(io::Error::other(format!("this looks like {format}, and only CSV and JSON can be read")));
+    }
+    // The first line of NDJSON may be a comment, or damaged.
+    let second_line = text.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default();
+    let in_array = text.strip_prefix(b"[").unwrap_or(text).trim_ascii();
+    if in_array.starts_with(b"{") || in_array == b"]" || second_line.starts_with(b"{\"") {
+        return Ok((Syntax::Json, 0));
     }
     // A header that cannot be read is reported by whoever reads the first piece.
     let header_end = |table: Table<'_>| table.lines.end_from(table.header_span.end - 1) + 1;
-    (Syntax::Csv, Table::open(start).ok().flatten().map_or(0, header_end).min(start.len()))
+    Ok((Syntax::Csv, Table::open(start).ok().flatten().map_or(0, header_end).min(start.len())))
 }
 
 /// The start of a reading near the end of `buffer`, before which everything is complete.

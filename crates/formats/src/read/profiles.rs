@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use groundtrack_model::limits::REFUSALS_MAX;
-use groundtrack_model::signal::VEHICLE_ID;
+use groundtrack_model::signal::{LATITUDE, TIMESTAMP, VEHICLE_ID};
 use groundtrack_model::{Profile, Refusal, check_vehicle_id};
 use serde_json::{Map, Value};
 
-use super::table::{HeaderError, Table};
-use super::{Fault, utf8, without_byte_order_mark};
+use super::header::HeaderError;
+use super::table::Table;
+use super::{Fault, without_byte_order_mark};
 
 /// What [`profiles`] made of a table.
 #[derive(Debug, Default)]
@@ -25,8 +26,13 @@ pub struct ProfileTable {
 pub fn profiles(input: &[u8]) -> Result<ProfileTable, HeaderError> {
     let mut read = ProfileTable::default();
     let Some(mut table) = Table::open(without_byte_order_mark(input))? else { return Ok(read) };
-    let vehicle = table.require(VEHICLE_ID, "")?;
+    let vehicle =
+        table.header.column(VEHICLE_ID).ok_or_else(|| HeaderError::NoVehicle(table.header_excerpt()))?;
+    if table.header.column(TIMESTAMP).and(table.header.column(LATITUDE)).is_some() {
+        return Err(HeaderError::NotProfiles);
+    }
     while let Some(shape) = table.advance() {
+        table.check_header_holds()?;
         if let Err(fault) = shape.and_then(|()| add_row(&table, vehicle, &mut read.profiles)) {
             read.refused += 1;
             if read.refusals.len() < REFUSALS_MAX {
@@ -43,8 +49,10 @@ pub fn profiles(input: &[u8]) -> Result<ProfileTable, HeaderError> {
 
 fn add_row(table: &Table<'_>, vehicle: usize, profiles: &mut BTreeMap<String, Profile>) -> Result<(), Fault> {
     let mut attributes = Map::new();
-    for (column, name) in table.names.iter().enumerate().filter(|&(column, _)| column != vehicle) {
-        let text = utf8(table.cell(column))?;
+    for (column, name) in
+        table.header.names.iter().enumerate().take(table.width()).filter(|&(column, _)| column != vehicle)
+    {
+        let text = table.label(column)?;
         let (name, value) = match name.as_str() {
             _ if text.is_empty() => continue,
             "name" | "plate" | "model" => (name.as_str(), text.into()),
@@ -60,7 +68,7 @@ fn add_row(table: &Table<'_>, vehicle: usize, profiles: &mut BTreeMap<String, Pr
         };
         attributes.insert(name.into(), value);
     }
-    let id = check_vehicle_id(utf8(table.cell(vehicle))?)?;
+    let id = check_vehicle_id(table.label(vehicle)?)?;
     let profile = Profile::new(attributes).map_err(|cause| Fault::Other(cause.to_string().into()))?;
     if *profiles.entry(id.into()).or_insert_with(|| profile.clone()) != profile {
         return Err(Fault::Other(format!("vehicle {id:?} has a different profile on an earlier row").into()));

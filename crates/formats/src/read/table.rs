@@ -1,129 +1,56 @@
-//! Delimited text as people save it: any usual separator, a title above the header, empty rows.
+//! The rows of delimited text as people save it, with empty rows, padding and stray quotes.
 
 use std::io::{Cursor, SeekFrom};
 use std::ops::Range;
 
-use csv::{ByteRecord, Position, Reader, ReaderBuilder};
-use groundtrack_model::signal::{ALTITUDE, HEADING, LATITUDE, LONGITUDE, SPEED, TIMESTAMP, VEHICLE_ID};
-use groundtrack_model::{Invalid, Number, Value};
+use csv::{ByteRecord, Position, Reader};
+use groundtrack_model::Value;
 
-use super::{Fault, Lines, excerpt, utf8};
+use super::header::{self, Header, HeaderError};
+use super::{Fault, Lines, cell, excerpt, utf8};
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
-/// The header is sought among this many rows.
-const TITLE_ROWS_MAX: usize = 50;
-
-/// The headings that mean a known name, in any letter case and with any spaces or punctuation.
-/// If a table has several for one name, the earliest here takes it, and the others stay as they are.
-const HEADINGS: [(&str, &[&str]); 12] = [
-    (VEHICLE_ID, &["vehicleid", "vehicle", "vin", "deviceid", "id"]),
-    (TIMESTAMP, &["timestamp", "datetime", "time", "ts"]),
-    (LONGITUDE, &["longitude", "lon", "lng", "long"]),
-    (LATITUDE, &["latitude", "lat"]),
-    (SPEED, &["speed"]),
-    (HEADING, &["heading"]),
-    (ALTITUDE, &["altitude"]),
-    ("dtc", &["dtc"]),
-    ("name", &["name"]),
-    ("plate", &["plate"]),
-    ("model", &["model"]),
-    ("groups", &["groups"]),
-];
-
-/// Why a whole table cannot be read.
-#[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages say it")]
-pub enum HeaderError {
-    #[error("the header has no {missing} column; it reads {found:?}{hint}")]
-    Missing { missing: &'static str, found: String, hint: &'static str },
-    #[error("the header is not UTF-8; save the file as UTF-8")]
-    Encoding,
-    #[error("in the header, {0}")]
-    Name(#[from] Invalid),
-}
-
-/// The header of a table, and a cursor over its rows.
+/// A cursor over the rows under a header.
 pub(super) struct Table<'a> {
-    pub(super) lines: Lines<'a>,
-    pub(super) separator: u8,
-    /// The columns' names. Known ones have their usual spelling.
-    pub(super) names: Vec<String>,
+    pub(super) header: Header,
     pub(super) header_span: Range<usize>,
-    header: ByteRecord,
+    pub(super) lines: Lines<'a>,
+    /// The columns up to the last that has a heading.
+    headed_columns: usize,
     reader: Reader<Cursor<&'a [u8]>>,
     record: ByteRecord,
     span: Range<usize>,
+    /// How much may still be read a second time, which keeps the work linear.
+    reread_bytes_left: usize,
 }
 
-fn reader(input: &[u8], separator: u8) -> Reader<Cursor<&[u8]>> {
-    ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(Cursor::new(input))
-}
-
-/// For each known name, the column that takes it.
-fn known_columns(header: &ByteRecord) -> impl Iterator<Item = (&'static str, usize)> {
-    let plain = |cell: &[u8]| -> Vec<u8> {
-        let letters = cell.iter().filter(|byte| !byte.is_ascii_punctuation() && !byte.is_ascii_whitespace());
-        letters.take(16).map(u8::to_ascii_lowercase).collect()
-    };
-    let plain: Vec<_> = header.iter().map(plain).collect();
-    HEADINGS.into_iter().filter_map(move |(name, spellings)| {
-        let exact = header.iter().position(|cell| cell.trim_ascii() == name.as_bytes());
-        let spelt = |spelling: &&str| plain.iter().position(|cell| cell == spelling.as_bytes());
-        Some((name, exact.or_else(|| spellings.iter().find_map(spelt))?))
-    })
-}
-
-fn is_blank(record: &ByteRecord) -> bool {
-    record.as_slice().trim_ascii().is_empty()
+/// The cells up to the last that holds anything.
+fn filled(record: &ByteRecord) -> usize {
+    record.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }
 
 impl<'a> Table<'a> {
-    /// Finds the header: the early row that has the most known names, under the best separator.
     /// `None` if there is no row at all.
     pub(super) fn open(input: &'a [u8]) -> Result<Option<Self>, HeaderError> {
-        let mut best: Option<(usize, u8, ByteRecord)> = None;
-        for separator in SEPARATORS {
-            let rows = reader(input, separator).into_byte_records().flatten().take(TITLE_ROWS_MAX);
-            for row in rows.filter(|row| !is_blank(row)) {
-                let known = known_columns(&row).count();
-                if best.as_ref().is_none_or(|(most, ..)| known > *most) {
-                    best = Some((known, separator, row));
-                }
-            }
-        }
-        let Some((_, separator, header)) = best else { return Ok(None) };
-
-        let name = |(index, cell): (usize, &[u8])| match str::from_utf8(cell).map(str::trim) {
-            Ok("") => Ok(format!("column_{}", index + 1)),
-            name => name.map(str::to_owned).map_err(|_| HeaderError::Encoding),
+        let Some(header) = Header::find(input)? else { return Ok(None) };
+        let mut table = Self {
+            header_span: 0..0,
+            lines: Lines::new(input),
+            headed_columns: filled(&header.record),
+            reader: header::reader(input, header.separator),
+            record: ByteRecord::new(),
+            span: 0..0,
+            reread_bytes_left: 4 * input.len(),
+            header,
         };
-        let mut names = header.iter().enumerate().map(name).collect::<Result<Vec<_>, _>>()?;
-        known_columns(&header).for_each(|(name, column)| name.clone_into(&mut names[column]));
-        let mut sorted: Vec<&String> = names.iter().collect();
-        sorted.sort_unstable();
-        if let Some([repeated, _]) = sorted.array_windows().find(|[left, right]| left == right) {
-            return Err(Invalid::Repeated(repeated.as_str().into()).into());
-        }
-
-        let start = header.position().map_or(0, Position::byte) as usize;
-        let (lines, reader, record) = (Lines::new(input), reader(input, separator), ByteRecord::new());
-        let mut table =
-            Self { lines, separator, names, header_span: 0..0, header, reader, record, span: 0..0 };
-        table.seek(start);
+        table.seek(table.header.start());
         table.read_record();
-        table.header_span = table.span.clone();
+        table.header_span = table.span();
         Ok(Some(table))
     }
 
-    /// The column of this name, or an error that shows the header.
-    pub(super) fn require(&self, name: &'static str, hint: &'static str) -> Result<usize, HeaderError> {
-        let found = || excerpt(self.lines.text(self.header_span.start, self.header_span.end));
-        let missing = || HeaderError::Missing { missing: name, found: found(), hint };
-        self.names.iter().position(|own| own == name).ok_or_else(missing)
+    /// The start of the header, for a message.
+    pub(super) fn header_excerpt(&self) -> String {
+        excerpt(self.lines.text(self.header_span.start, self.header_span.end))
     }
 
     fn seek(&mut self, offset: usize) {
@@ -147,24 +74,28 @@ impl<'a> Table<'a> {
     pub(super) fn advance(&mut self) -> Option<Result<(), Fault>> {
         while self.read_record() {
             // Files that were joined repeat their header.
-            if !is_blank(&self.record) && self.record != self.header {
+            if !header::is_blank(&self.record) && self.record != self.header.record {
                 return Some(self.check_shape());
             }
         }
         None
     }
 
+    /// Fails if the current row is another header, as the rows under it would go to the wrong columns.
+    pub(super) fn check_header_holds(&self) -> Result<(), HeaderError> {
+        if header::is_header(&self.record) { Err(HeaderError::Changed(excerpt(self.text()))) } else { Ok(()) }
+    }
+
     fn check_shape(&mut self) -> Result<(), Fault> {
         if self.record.as_slice().contains(&self.lines.newline) && !self.quotes_are_closed() {
-            self.span.end = self.lines.end_from(self.span.start);
-            self.seek(self.span.end);
+            if let Some(left) = self.reread_bytes_left.checked_sub(self.span.len()) {
+                (self.reread_bytes_left, self.span.end) = (left, self.lines.end_from(self.span.start));
+                self.seek(self.span.end);
+            }
             return Err(Fault::Syntax("a double quote is not closed".into()));
         }
-        let filled = |record: &ByteRecord| {
-            record.iter().enumerate().rfind(|(_, cell)| !cell.is_empty()).map_or(0, |(index, _)| index + 1)
-        };
-        let (found, expected) = (self.record.len(), self.names.len());
-        if found == expected || (found >= filled(&self.header) && filled(&self.record) <= expected) {
+        let (found, expected) = (self.record.len(), self.header.names.len());
+        if found == expected || (found >= self.headed_columns && filled(&self.record) <= expected) {
             return Ok(());
         }
         Err(Fault::Other(format!("the row has {found} cells, and the header {expected}").into()))
@@ -175,7 +106,7 @@ impl<'a> Table<'a> {
     fn quotes_are_closed(&self) -> bool {
         let mut parts = self.text().split(|&byte| byte == b'"').enumerate().skip(1);
         let closes = |(index, after): (usize, &[u8])| {
-            index % 2 == 1 || after.first().is_none_or(|&next| next == self.separator)
+            index % 2 == 1 || after.first().is_none_or(|&next| next == self.header.separator)
         };
         parts.clone().count() % 2 == 0 && parts.all(closes)
     }
@@ -195,65 +126,35 @@ impl<'a> Table<'a> {
         self.lines.number_at(self.span.start)
     }
 
+    /// How many cells the current row has.
+    pub(super) fn width(&self) -> usize {
+        self.record.len()
+    }
+
     /// A cell of the current row, without the spaces that pad it.
     #[inline]
     pub(super) fn cell(&self, column: usize) -> &[u8] {
         self.record.get(column).unwrap_or_default().trim_ascii()
     }
 
-    /// A cell as a number or a boolean if it is spelt as one, and else as text. `None` if it is empty.
+    /// A cell that is text whatever it spells.
+    #[inline]
+    pub(super) fn label(&self, column: usize) -> Result<&str, Fault> {
+        utf8(self.cell(column)).map(cell::unguarded)
+    }
+
+    /// A cell as the type that it spells. `None` if it has no value.
     #[inline]
     pub(super) fn value(&self, column: usize) -> Result<Option<Value<'_>>, Fault> {
-        let cell = self.cell(column);
-        if cell.is_empty() {
-            return Ok(None);
+        let trimmed = self.cell(column);
+        let value = cell::value(trimmed, &self.header.names[column], self.header.separator)?;
+        if matches!(value, Some(Value::Text(_))) && self.record[column].len() > trimmed.len() {
+            // Spaces inside quotes belong to the text.
+            let whole = &self.record[column];
+            if memchr::memmem::find(self.text(), &[b"\"", whole, b"\""].concat()).is_some() {
+                return Ok(Some(Value::Text(cell::unguarded(utf8(whole)?))));
+            }
         }
-        if let Some(number) =
-            number(cell).map_or_else(|| self.decimal_comma(column), |number| Ok(Some(number)))?
-        {
-            return Ok(Some(Value::Number(number)));
-        }
-        if let Some(value) = [&b"false"[..], b"true"].iter().position(|word| cell.eq_ignore_ascii_case(word))
-        {
-            return Ok(Some(Value::Boolean(value == 1)));
-        }
-        // Spaces inside quotes belong to the text.
-        let whole = &self.record[column];
-        let is_quoted =
-            whole != cell && memchr::memmem::find(self.text(), &[b"\"", whole, b"\""].concat()).is_some();
-        Ok(Some(Value::Text(utf8(if is_quoted { whole } else { cell })?)))
+        Ok(value)
     }
-
-    /// Where commas do not separate cells, or the column must hold a number, `12,5` is twelve and a half.
-    fn decimal_comma(&self, column: usize) -> Result<Option<Number>, Fault> {
-        let (cell, name) = (self.cell(column), &self.names[column]);
-        let allowed = || self.separator != b',' || groundtrack_model::signal::unit(name).is_some();
-        let Some(comma) = memchr::memchr(b',', cell).filter(|_| allowed()) else { return Ok(None) };
-        let (whole, fraction) = (&cell[..comma], &cell[comma + 1..]);
-        let Some(number) = number(&[whole, b".", fraction].concat()) else { return Ok(None) };
-        let could_be_thousands = fraction.len() == 3 && (1.0..1000.0).contains(&number.to_f64().abs());
-        if could_be_thousands && self.separator != b';' && ![LONGITUDE, LATITUDE].contains(&name.as_str()) {
-            return Err(Fault::value(
-                name,
-                cell,
-                "could have a decimal comma or thousands; write it with a point",
-            ));
-        }
-        Ok(Some(number))
-    }
-}
-
-/// A cell as a number, unless that would lose how an identifier is spelt: `007`, `+4930123`, `12E4`.
-#[inline]
-fn number(cell: &[u8]) -> Option<Number> {
-    let number = Number::parse(cell)?;
-    let is_identifier = match cell {
-        [b'0' | b'+', b'0'..=b'9', ..] => !cell.contains(&b'.'),
-        _ => {
-            !matches!(number, Number::Integer(_))
-                && cell.iter().all(u8::is_ascii_alphanumeric)
-                && cell.iter().any(u8::is_ascii_alphabetic)
-        }
-    };
-    (!is_identifier).then_some(number)
 }

@@ -6,6 +6,12 @@ use groundtrack_model::{Batch, Dictionary, Rfc3339, Timestamp, Value};
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 11] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\t', '\r', '\n'];
 
+/// Whether text gets an apostrophe in front. So does text that looks as if it had, so that a reader can
+/// always take one off.
+pub(crate) fn is_formula(text: &str) -> bool {
+    text.trim_start_matches('\'').starts_with(FORMULA_STARTS)
+}
+
 /// The signals of a table. They must be known before its first row is written.
 #[derive(Debug, Default)]
 pub struct Columns(Dictionary);
@@ -74,7 +80,7 @@ impl Columns {
 }
 
 fn write_text(text: &str, out: &mut Vec<u8>) {
-    out.extend_from_slice(if text.starts_with(FORMULA_STARTS) { b"\"'" } else { b"\"" });
+    out.extend_from_slice(if is_formula(text) { b"\"'" } else { b"\"" });
     for part in text.as_bytes().split_inclusive(|&byte| byte == b'"') {
         out.extend_from_slice(part);
         if part.ends_with(b"\"") {

@@ -3,8 +3,6 @@
 use groundtrack_model::signal::ALTITUDE;
 use groundtrack_model::{Batch, Number, Rfc3339};
 
-use super::{fix_of, number_of};
-
 pub(super) const OPENING: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 <gpx version="1.1" creator="Groundtrack" xmlns="http://www.topografix.com/GPX/1/1">
 "#;
@@ -21,7 +19,9 @@ pub(super) fn write(batch: &Batch, open_track: &mut Option<String>, out: &mut Ve
             let name = name.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
             out.extend_from_slice(format!("<trk><name>{name}</name><trkseg>\n").as_bytes());
         }
-        for (row, [longitude, latitude]) in run.rows.filter_map(|row| Some((row, fix_of(batch, row)?))) {
+        for (row, [longitude, latitude]) in
+            run.rows.filter_map(|row| Some((row, batch.fix_in(batch.cells_of(row))?)))
+        {
             out.extend_from_slice(b"<trkpt lat=\"");
             write_decimal(latitude, out);
             out.extend_from_slice(b"\" lon=\"");
@@ -31,7 +31,7 @@ pub(super) fn write(batch: &Batch, open_track: &mut Option<String>, out: &mut Ve
                 out,
             );
             out.extend_from_slice(b"\">");
-            if let Some(altitude) = number_of(batch, row, ALTITUDE) {
+            if let Some(altitude) = batch.number_in(batch.cells_of(row), ALTITUDE) {
                 out.extend_from_slice(b"<ele>");
                 write_decimal(altitude, out);
                 out.extend_from_slice(b"</ele>");

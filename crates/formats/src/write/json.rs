@@ -2,7 +2,7 @@
 
 use groundtrack_model::{Batch, Number, Rfc3339, Strings, Timestamp, Value, write_json_string};
 
-use super::{Format, fix_of};
+use super::Format;
 
 pub(super) fn write(batch: &Batch, format: Format, mut is_first: bool, out: &mut Vec<u8>) {
     let (keys, texts) = (Snippets::new(&batch.signals, b",", b":"), Snippets::new(&batch.texts, b"", b""));
@@ -20,7 +20,7 @@ pub(super) fn write(batch: &Batch, format: Format, mut is_first: bool, out: &mut
                 page.put(b",");
             }
             if format == Format::GeoJson {
-                page.open_feature(fix_of(batch, row));
+                page.open_feature(batch.fix_in(batch.cells_of(row)));
             }
             page.put(br#"{"vehicle_id":"#);
             page.put_start(&vehicle, vehicle_length);

@@ -4,11 +4,10 @@ mod csv;
 mod gpx;
 mod json;
 
-use groundtrack_model::geo::Position;
-use groundtrack_model::signal::{LATITUDE, LONGITUDE};
-use groundtrack_model::{Batch, Number};
+use groundtrack_model::Batch;
 
 pub use self::csv::Columns;
+pub(crate) use self::csv::is_formula;
 
 /// A way to write readings and states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,17 +109,4 @@ impl Writer {
             Format::Gpx => gpx::finish(self.open_track.is_some(), out),
         }
     }
-}
-
-/// The number that a row holds under a name.
-fn number_of(batch: &Batch, row: usize, name: &str) -> Option<Number> {
-    batch.fields(row).find(|&(own, _)| own == name)?.1.number()
-}
-
-/// A row's longitude and latitude, if they are a fix.
-fn fix_of(batch: &Batch, row: usize) -> Option<[Number; 2]> {
-    let (longitude, latitude) = (number_of(batch, row, LONGITUDE)?, number_of(batch, row, LATITUDE)?);
-    Position { longitude: longitude.to_f64(), latitude: latitude.to_f64() }
-        .is_fix()
-        .then_some([longitude, latitude])
 }

@@ -46,6 +46,39 @@ fn a_table_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn numbers_are_read_as_spreadsheets_show_them() {
+    let value = |separator: char, name: &str, cell: &str| {
+        let decoded = csv(format!("id,time,{name}\na,1768435200,").replace(',', &separator.to_string())
+            + &format!("\"{cell}\""));
+        serde_json::from_str::<serde_json::Value>(&readings(&decoded)[0]).unwrap()[name].to_string()
+    };
+    for (separator, cell) in [(',', "1,234.5"), (';', "1.234,5"), (';', "1 234,5"), ('\t', "1234,5")] {
+        assert_eq!(value(separator, "km", cell), "1234.5");
+    }
+    assert_eq!(
+        [value(',', "km", "1,234"), value(';', "km", "1,234"), value(';', "km", "1.234.567")],
+        ["1234", "1.234", "1234567"]
+    );
+    assert_eq!([value(',', "latitude", "NaN"), value(',', "speed", "N/A")], ["null", "null"]);
+    for text in ["1,2", "030 123 456", "10.0.0.1", "192.168.100.100", "N/A"] {
+        assert_eq!(value(',', "note", text), format!("{text:?}"));
+    }
+}
+
+#[test]
+fn a_named_vehicle_makes_a_bare_id_a_signal() {
+    let defaults = Defaults { vehicle: Some("car".into()), zone: None };
+    let decoded = read::csv(b"id,time\n1,1768435200", &defaults).unwrap();
+    assert_eq!(readings(&decoded), [r#"{"vehicle_id":"car","timestamp":"2026-01-15T00:00:00Z","id":1}"#]);
+}
+
+#[test]
+fn stray_quotes_are_not_read_again_without_end() {
+    let decoded = csv(format!("id,time\n{}", "x\",\"y\n".repeat(100_000)));
+    assert!(decoded.batch.is_empty() && (2..10).contains(&decoded.refused));
+}
+
+#[test]
 fn each_bad_row_is_refused_with_its_cause() {
     let rows =
         b"id\ttime\tx\na\t1768435200\t\"open\nb\t1768435200\t1\na\t1768435200\na\t2026-01-15 10:00\t1\n\
@@ -65,7 +98,14 @@ fn each_bad_row_is_refused_with_its_cause() {
 fn a_header_alone_is_no_error_and_a_wrong_one_is() {
     assert_eq!(csv("vehicle_id,timestamp\n").refused + csv("").refused, 0);
     let error = |input: &str| read::csv(input.as_bytes(), &Defaults::default()).unwrap_err().to_string();
-    assert_eq!(error("id,when\n1,2"), r#"the header has no timestamp column; it reads "id,when""#);
+    assert_eq!(
+        error("id,when\n1,2"),
+        r#"the header has no column called timestamp, datetime, time or ts; it reads "id,when""#
+    );
+    assert!(error("id,time,xbus,1768435200,1").contains("--data-binary"));
+    assert!(
+        error("id,time,x\na,1768435200,1\nid,time,lat,lon\na,1768435201,2,3").contains("a different header")
+    );
     assert_eq!(error("id,time,x,x"), "in the header, x is given twice");
 }
 

@@ -53,8 +53,8 @@ fn each_bad_line_is_refused_with_its_cause() {
         "2: timestamp is missing",
         "3: not valid JSON: expected `,` or `}`",
         "5: latitude 116.3 is outside -90 to 90; check that longitude and latitude are not swapped",
-        "6: longitude must be a number of degrees",
-        r#"7: x is "NaN", which is not a finite 64-bit number; send it as text"#,
+        r#"6: longitude must be a number of degrees, and is "east""#,
+        r#"7: x is "NaN", which is not a finite 64-bit number"#,
         r#"8: a reading must be a JSON object, such as {"vehicle_id":"bus-7","timestamp":1714566600}"#,
     ];
     assert_eq!(refusals(&decoded), expected);
@@ -71,6 +71,21 @@ fn an_array_reports_places_and_notices_a_cut() {
         "4: the array is not closed; the input may have been cut short",
     ];
     assert_eq!((refusals(&decoded), decoded.batch.len()), (expected.map(String::from).into(), 2));
+}
+
+#[test]
+fn a_malformed_element_costs_only_itself() {
+    let (good, bad) = (reading(r#""x":[123456789012345678901234,"a b"]"#), reading(r#""x":01,"y":"\"]}""#));
+    let decoded = json(format!("[{},{bad},7,{good}]", good.replace("4,", "4 ,\n")));
+    assert_eq!((readings(&decoded), decoded.refused), (vec![good.clone(), good], 2));
+    assert_eq!(decoded.refusals[0].input, bad.as_bytes());
+}
+
+#[test]
+fn a_request_names_a_limited_number_of_signals() {
+    // The coordinates always count.
+    let lines = |count| (2..count).map(|n| reading(&format!(r#""s{n}":1"#))).collect::<Vec<_>>().join("\n");
+    assert_eq!((json(lines(BODY_SIGNALS_MAX)).refused, json(lines(BODY_SIGNALS_MAX + 1)).refused), (0, 1));
 }
 
 #[test]

@@ -53,6 +53,12 @@ fn the_string_of_a_refused_line_stays_a_string() {
 }
 
 #[test]
+fn escaped_line_ends_are_read_once() {
+    let decoded = lines("a\\\n".repeat(100_000));
+    assert!(decoded.refused == 1 && decoded.batch.bytes() < 400_000);
+}
+
+#[test]
 fn a_line_reads_the_same_after_any_other() {
     let line = "m,name=Ann,vin=bus-7,route=a latitude=39.5,speed=63,gear=-2i,on=t,note=\"x\" 1768435200\n";
     reads_alike_after(line, |input| lines(input));

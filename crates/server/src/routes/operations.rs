@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{Extension, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use groundtrack_fleet::CheckReport;
+use groundtrack_model::Scope;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -33,10 +34,19 @@ struct Health {
         (status = 503, description = "They cannot, though reads go on", body = Health),
     ),
 )]
-pub(super) async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {
+pub(super) async fn health(
+    State(app): State<Arc<App>>,
+    Extension(scope): Extension<Scope>,
+) -> impl IntoResponse {
     let (code, status, message) = match app.fleet.health() {
         Ok(()) => (StatusCode::OK, "pass", "ready for reads and writes".into()),
-        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, "fail", error.to_string()),
+        // The cause names files, and perhaps a vehicle.
+        Err(error) if scope == Scope::Everything => {
+            (StatusCode::SERVICE_UNAVAILABLE, "fail", error.to_string())
+        }
+        Err(_) => {
+            (StatusCode::SERVICE_UNAVAILABLE, "fail", "writes fail; ask with the token to see why".into())
+        }
     };
     (code, Json(Health { name: "groundtrack", status, message, version: env!("CARGO_PKG_VERSION") }))
 }
@@ -115,7 +125,7 @@ pub(super) async fn create_token(
 
 /// End the admin token
 ///
-/// Only a server on loopback allows this. It then needs no token.
+/// Only a server that no other machine can reach allows this. It then needs no token.
 #[utoipa::path(delete, path = "/v1/token", tag = "operations", responses((status = 204, description = "There is no token now")))]
 pub(super) async fn revoke_token(
     State(app): State<Arc<App>>,

@@ -140,7 +140,9 @@ pub(super) async fn ingest(
         vehicle: params::parse_with("vehicle", params.vehicle.as_deref(), |id| {
             check_vehicle_id(id).map(String::from)
         })?,
-        zone: params::parse_with("timezone", params.timezone.as_deref(), TimeZone::get)?,
+        zone: params::parse_with("timezone", params.timezone.as_deref(), |name| {
+            TimeZone::get(name).map_err(|_| "is not a zone such as Europe/Berlin or UTC")
+        })?,
     };
     let mut source = params.source.unwrap_or_else(|| "/v1/telemetry".into());
     source.truncate(source.floor_char_boundary(SIGNAL_NAME_BYTES_MAX));

@@ -35,14 +35,14 @@ pub struct TrackParams {
     /// Only these signals, separated by commas, and only readings that have one of them
     #[arg(long)]
     pub signals: Option<String>,
-    /// Only the first reading of each such period, such as 10s or 5m
+    /// Only the first moment of each such period, such as 10s or 5m
     #[arg(long, value_name = "PERIOD")]
     pub every: Option<String>,
-    /// Also list the values that later writes replaced: true, or the most values to list
+    /// Also list the values that later writes replaced: true, or =N for the last N, from 2 up
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "COUNT")]
     pub versions: Option<String>,
     /// json, ndjson, csv, geojson or gpx
-    #[arg(long)]
+    #[arg(long, help = "table, json, ndjson, csv, geojson or gpx [default: table on a terminal, else json]")]
     pub format: Option<String>,
 }
 
@@ -71,6 +71,8 @@ impl TrackParams {
             range: TimeRange { from, to },
             signals: params::list(self.signals.as_deref()).map(with_geometry),
             every: params::parse_with("every", self.every.as_deref(), parse_duration)?,
+            // On a map, a period is stood for by its first position.
+            fixes_only: !geometry.is_empty() && self.every.is_some(),
             versions: versions.unwrap_or(1),
         })
     }

@@ -58,7 +58,7 @@ pub struct VehiclesParams {
     #[arg(long, value_name = "CURSOR")]
     pub after: Option<String>,
     /// json, ndjson, csv, geojson or gpx
-    #[arg(long)]
+    #[arg(long, help = "table, json, ndjson, csv, geojson or gpx [default: table on a terminal, else json]")]
     pub format: Option<String>,
 }
 

@@ -3,7 +3,7 @@
 //! A record is its position (8 bytes), its length (4), the CRC-32 of both and of the payload (4), all
 //! little-endian, and the payload. Each append is one record and one sync, so only the last record can be
 //! torn by a crash. A bad record is therefore dropped only if nothing shows that it was ever complete: no
-//! good record follows it, and no cursor or clean stop has passed it.
+//! good record follows it, and it lies past the end noted by the last commit.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -34,7 +34,7 @@ pub(super) struct FileLog {
 }
 
 /// What the file `cursors` holds.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Marks {
     cursors: BTreeMap<String, Position>,
     /// The log is known to have reached this far.
@@ -148,6 +148,9 @@ impl Log for FileLog {
         let mut marks = self.marks.lock();
         let mut moved = Marks { synced: self.tail.lock().end, ..marks.clone() };
         moved.cursors.extend(cursors.iter().map(|&(name, position)| (name.into(), position)));
+        if moved == *marks {
+            return Ok(());
+        }
         self.save(&moved)?;
         *marks = moved;
 
@@ -181,10 +184,7 @@ impl Log for FileLog {
 impl Drop for FileLog {
     /// Notes the clean stop, so that later damage to the last record is not taken for a torn write.
     fn drop(&mut self) {
-        let (marks, synced) = (self.marks.get_mut().clone(), self.tail.get_mut().end);
-        if marks.synced < synced
-            && let Err(error) = self.save(&Marks { synced, ..marks })
-        {
+        if let Err(error) = self.commit(&[]) {
             tracing::warn!("cannot note the clean stop: {error}");
         }
     }

@@ -17,7 +17,7 @@ use lsm_tree::{
 };
 use parking_lot::Mutex;
 
-use super::folder::Folder;
+use super::folder::{Folder, sync_folder};
 use crate::error::At;
 use crate::{Error, Mutation, Result};
 
@@ -82,6 +82,7 @@ impl Tree {
                 }
                 .at(&self.path)?;
             }
+            self.sync_value_names()?;
             ingestion.finish().at(&self.path)?;
             // Space comes back when deletions meet their values. For a large share, that is worth forcing.
             if deletions * 8 > self.lsm.approximate_len() { self.compact_all() } else { Ok(()) }
@@ -101,7 +102,12 @@ impl Tree {
         if self.lsm.stale_blob_bytes() > 0 {
             self.lsm.major_compact(FILE_BYTES, LATEST).at(&self.path)?;
         }
-        Ok(())
+        self.sync_value_names()
+    }
+
+    /// The library syncs each file of values, but not the folder that names it.
+    fn sync_value_names(&self) -> Result<()> {
+        if matches!(self.lsm, AnyTree::Blob(_)) { sync_folder(&self.path.join("blobs")) } else { Ok(()) }
     }
 
     pub(super) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {

@@ -66,6 +66,17 @@ fn after_a_clean_stop_even_the_last_record_must_be_whole() {
 }
 
 #[test]
+fn after_a_commit_a_crash_cannot_hide_the_loss_of_the_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let (storage, cursors) = (open(folder.path()).unwrap(), folder.path().join("log/cursors"));
+    storage.log.append(b"a").and_then(|_| storage.log.commit(&[])).unwrap();
+    let unclean = fs::read(&cursors).unwrap();
+    drop(storage);
+    fs::write(cursors, unclean).and(fs::write(folder.path().join("log/0000000000000000.log"), "")).unwrap();
+    assert!(matches!(replayed(folder.path()), Err(Error::Damaged { .. })));
+}
+
+#[test]
 fn a_missing_file_is_not_taken_for_an_empty_store() {
     for name in ["log/cursors", "log/0000000000000000.log", "chunks/current", "control/current"] {
         let folder = tempfile::tempdir().unwrap();
