@@ -61,7 +61,7 @@ class Row:
         progress(f"{self.title}: {system} {value:,.2f} {self.unit}")
         known = self.figures.get(system)
         if known is None or self._merit(value) > self._merit(known.value):
-            self.figures[system] = Figure(value, share_of_set)
+            self.figures[system] = Figure(float(value), share_of_set)
 
     @property
     def best_peer(self) -> str | None:

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 from typing_extensions import override
 
+from fleetbench.errors import NotRunError
 from fleetbench.load.http import CONNECTIONS
 from fleetbench.load.threads import share_out, time_calls
 from fleetbench.load.timing import Timing
@@ -84,7 +85,10 @@ class ClickHouse(Writer, Reader, Archive):
                     insert.append(body.read_bytes() if isinstance(body, Path) else body)
                     insert.finish()
 
-        return share_out(bodies, insert_share, CONNECTIONS)
+        try:
+            return share_out(bodies, insert_share, CONNECTIONS)
+        except RuntimeError as error:
+            raise NotRunError(str(error)[:300]) from error
 
     @override
     def count_rows(self) -> int:
@@ -129,11 +133,13 @@ class ClickHouse(Writer, Reader, Archive):
     def _create_table(self, id_type: str, codec: str = "") -> None:
         # Absent values become zeros. That loses the difference, but is faster than `Nullable`.
         signals = sql.signal_definitions(self.dataset, lambda kind: f"{TYPES[kind]} {codec}")
+        # A file for each of hundreds of columns is slow, and runs out of file handles.
+        compact = " settings min_bytes_for_wide_part = '1Ti'" if self.dataset.is_sparse else ""
         self._connection.query("drop table if exists readings sync")
         self._connection.query(
             f"create table readings (vehicle_id {id_type} {codec},"
             f" timestamp DateTime64(3, 'UTC') {codec}, {signals})"
-            " engine MergeTree order by (vehicle_id, timestamp)"
+            f" engine MergeTree order by (vehicle_id, timestamp){compact}"
         )
 
     def _number(self, statement: str) -> int:

@@ -74,21 +74,26 @@ struct Gathered {
 /// The usual case, and several times quicker: every row has the signals and kinds of the first, in order.
 fn transpose_alike(batch: &Batch, ranges: &[Range<usize>], count: usize) -> Option<Vec<Gathered>> {
     let model = batch.cells_of(ranges.iter().find(|range| !range.is_empty())?.start);
-    let mut lists: Vec<Vec<i64>> = model.iter().map(|_| Vec::with_capacity(count)).collect();
+    let mut lists = vec![vec![0; count]; model.len()];
+    let mut filled = 0;
     // A few rows at a time, so that they are still in the cache for the next signal.
     for range in ranges
         .iter()
-        .flat_map(|range| range.clone().step_by(32).map(|start| start..range.end.min(start + 32)))
+        .flat_map(|range| range.clone().step_by(16).map(|start| start..range.end.min(start + 16)))
     {
         let cells = batch.cells_in(range.clone());
-        let mut alike = range.into_iter().all(|row| batch.cells_of(row).len() == model.len());
-        for (place, (list, first)) in lists.iter_mut().zip(model).enumerate() {
-            list.extend(cells.chunks_exact(model.len()).map(|row| {
-                alike &= row[place].signal == first.signal && row[place].kind == first.kind;
-                row[place].bits
-            }));
+        let is_alike = |row: usize| {
+            let own = batch.cells_of(row);
+            own.len() == model.len() && own.iter().zip(model).all(|(own, first)| own.has_shape_of(*first))
+        };
+        range.clone().all(is_alike).then_some(())?;
+        for (place, list) in lists.iter_mut().enumerate() {
+            list[filled..]
+                .iter_mut()
+                .zip(cells.chunks_exact(model.len()))
+                .for_each(|(bits, row)| *bits = row[place].bits);
         }
-        alike.then_some(())?;
+        filled += range.len();
     }
     let gathered = |(cell, bits): (&Cell, _)| Gathered {
         name: cell.signal,

@@ -77,10 +77,10 @@ impl Checkpoint {
         self.backlog += backlog;
     }
 
-    /// Whether replaying would now take two seals longer than loading. Saving no sooner keeps the cost for each
+    /// Whether replaying would now take about twice as long as loading. Saving no sooner keeps the cost for each
     /// reading constant, however large the fleet.
     pub(crate) fn is_due(&self, live: &Live, seal_bytes: usize) -> bool {
-        self.backlog >= live.bytes() + 2 * seal_bytes
+        self.backlog >= 2 * (live.bytes() + seal_bytes)
     }
 
     /// Replaces the checkpoint with one that covers at least what `sealed` does.

@@ -1,6 +1,8 @@
 //! The state that the fleet's threads share, and how it comes back after a stop.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::sync_channel;
+use std::thread;
 
 use compact_str::CompactString;
 use groundtrack_model::{Batch, Clock, Refusal, Stamp};
@@ -93,17 +95,27 @@ impl Store {
             live,
             rejected,
         };
-        store.storage.log.replay(start, &mut |record, end| {
-            let (writes, stamp) = ingest::decode_record(record, end)?;
-            last_stamp = last_stamp.max(stamp);
-            if end > sealed {
-                store.apply(writes, end, stamp);
-            } else {
-                let backlog = writes.into_iter().map(|write| Recent::cost(&store.apply_live(write))).sum();
-                store.checkpoint.lock().fall_behind(backlog);
-                store.recent.add(Vec::new(), end, stamp);
+        // One thread decodes while this one applies.
+        let (decoded, records) = sync_channel(16);
+        thread::scope(|threads| {
+            let log = &store.storage.log;
+            let reader = threads.spawn(move || {
+                log.replay(start, &mut |record, end| {
+                    ingest::decode_record(record, end).map(|record| drop(decoded.send((record, end))))
+                })
+            });
+            for ((writes, stamp), end) in records {
+                last_stamp = last_stamp.max(stamp);
+                if end > sealed {
+                    store.apply(writes, end, stamp);
+                } else {
+                    let backlog =
+                        writes.into_iter().map(|write| Recent::cost(&store.apply_live(write))).sum();
+                    store.checkpoint.lock().fall_behind(backlog);
+                    store.recent.add(Vec::new(), end, stamp);
+                }
             }
-            Ok(())
+            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?;
         store.counters.implausible.store(0, Relaxed);
         Ok((store, Clock::after(last_stamp)))

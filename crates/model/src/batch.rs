@@ -75,13 +75,12 @@ impl Batch {
 
     /// Adds a field that Groundtrack derives to the row being written. Signals own their names, so the
     /// field's name gains underscores in front until it is free.
-    pub fn push_derived(&mut self, name: u32, value: Value<'_>) {
-        if self.open_cells().iter().any(|cell| cell.signal == name) {
-            let name = self.signals.intern(&format!("_{}", self.signals.get(name)));
-            self.push_derived(name, value);
-        } else {
-            self.push(name, value);
+    #[inline(always)]
+    pub fn push_derived(&mut self, mut name: u32, value: Value<'_>) {
+        while self.open_cells().iter().any(|cell| cell.signal == name) {
+            name = self.signals.intern(&format!("_{}", self.signals.get(name)));
         }
+        self.push(name, value);
     }
 
     /// The cells of the row being written.
@@ -149,6 +148,16 @@ impl Batch {
     #[inline]
     pub fn cells_in(&self, rows: Range<usize>) -> &[Cell] {
         &self.cells[self.cells_start(rows.start)..self.cells_start(rows.end)]
+    }
+
+    /// Whether there are rows here, and all have the same signals, of the same kinds, in the same order.
+    pub fn is_uniform(&self, rows: Range<usize>) -> bool {
+        let Some(width) = rows.clone().next().map(|row| self.cells_of(row).len()) else { return false };
+        let cells = self.cells_in(rows.clone());
+        self.rows[rows]
+            .array_windows()
+            .all(|[before, row]| (row.cells_end - before.cells_end) as usize == width)
+            && cells.iter().zip(&cells[width..]).all(|(above, cell)| above.has_shape_of(*cell))
     }
 
     /// The number that some of this batch's cells hold under a name.

@@ -67,6 +67,12 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
+    /// Room for `count` short strings.
+    pub fn with_capacity(count: usize) -> Self {
+        let strings = Strings { text: String::with_capacity(16 * count), ends: Vec::with_capacity(count) };
+        Self { strings, ids: HashTable::with_capacity(count), ..Self::default() }
+    }
+
     /// The number of a string, if it has one.
     #[inline]
     pub fn find(&self, string: &str) -> Option<u32> {

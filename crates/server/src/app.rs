@@ -29,7 +29,7 @@ pub(crate) struct App {
 impl App {
     pub(crate) fn new(fleet: Fleet, tokens: Tokens) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let (decoders, readers, upkeep) = (Pool::new(cores), Pool::new(4 * cores), Pool::new(4));
+        let (decoders, readers, upkeep) = (Pool::new(2 * cores), Pool::new(4 * cores), Pool::new(4));
         Self {
             fleet,
             tokens,

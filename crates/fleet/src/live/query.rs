@@ -109,11 +109,12 @@ impl Search<'_> {
         look(View { table: &self.live.table.read(), registry: &registry })
     }
 
-    fn visit(&self, slots: &[Slot], mut visit: impl FnMut(View<'_>, &Vehicle, Slot)) {
+    fn visit(&self, slots: &[Slot], reads_values: bool, mut visit: impl FnMut(View<'_>, &Vehicle, Slot)) {
         for step in slots.chunks(STEP) {
             self.with_view(|view| {
+                view.table.vehicles.warm(step, reads_values);
                 for &slot in step {
-                    visit(view, &view.table.vehicles[slot as usize], slot);
+                    visit(view, &view.table.vehicles[slot], slot);
                 }
             });
         }
@@ -139,7 +140,7 @@ impl Search<'_> {
     /// Adds the matches among `slots` to `hits`, and keeps the first page and one more, in order.
     fn collect(&self, slots: &[Slot], radius_m: f64, hits: &mut Vec<Hit>) {
         let wanted = self.query.limit + 1;
-        self.visit(slots, |view, vehicle, slot| {
+        self.visit(slots, self.query.selection.condition.is_some(), |view, vehicle, slot| {
             let Some(distance_m) = self.matches(view, vehicle, radius_m) else { return };
             let cursor = Cursor::new((distance_m.unwrap_or(0.0) * 1000.0) as u64, vehicle.id.clone());
             if self.query.after.as_ref().is_none_or(|after| cursor > *after) {
@@ -169,7 +170,7 @@ impl Search<'_> {
         let mut slots = Vec::with_capacity(ids.len());
         for step in ids.chunks(STEP) {
             let table = self.live.table.read();
-            slots.extend(step.iter().filter_map(|id| table.find(id)));
+            slots.extend(step.iter().filter_map(|id| table.vehicles.find(id)));
         }
         slots.sort_unstable();
         slots.dedup();
@@ -219,8 +220,8 @@ impl Live {
     pub(crate) fn state(&self, registry: &Registry, scope: &Scope, id: &str) -> Option<Batch> {
         let mut states = States::with_capacity(1);
         let table = self.table.read();
-        let slot = table.find(id).filter(|_| registry.admits(scope, id))?;
-        states.add_state(&table.signals, &table.vehicles[slot as usize], registry.get(id), None);
+        let slot = table.vehicles.find(id).filter(|_| registry.admits(scope, id))?;
+        states.add_state(&table.signals, &table.vehicles[slot], registry.get(id), None);
         Some(states.finish())
     }
 
@@ -229,7 +230,7 @@ impl Live {
         let hits = search.hits();
         let slots: Vec<Slot> = hits.iter().take(query.limit).map(|&(_, slot)| slot).collect();
         let (mut states, mut passed) = (States::with_capacity(slots.len()), 0);
-        search.visit(&slots, |view, vehicle, _| {
+        search.visit(&slots, true, |view, vehicle, _| {
             if states.bytes() >= PAGE_BYTES_MAX {
                 return;
             }
@@ -255,7 +256,7 @@ impl Live {
             let search = Search { live: self, profiles, scope, query };
             let mut held = vec![false; signals.len()];
             let slots = search.named().unwrap_or_else(|| (0..self.len() as Slot).collect());
-            search.visit(&slots, |view, vehicle, _| {
+            search.visit(&slots, true, |view, vehicle, _| {
                 if view.selects(scope, &query.selection, vehicle) {
                     let coordinates = 0..if vehicle.fix.is_some() { COORDINATES.len() } else { 0 };
                     for signal in coordinates.chain(vehicle.entries.iter().map(|entry| entry.signal as usize))
@@ -275,13 +276,10 @@ impl Live {
     /// Up to `count` slots whose ids follow `after`, in order, and the last of those ids.
     fn slots_after(&self, after: Option<&str>, count: usize) -> (Vec<Slot>, Option<CompactString>) {
         let mut by_id = self.by_id.lock();
-        for start in (by_id.len()..self.len()).step_by(STEP) {
-            let ids: Vec<_> = self.table.read().vehicles[start..]
-                .iter()
-                .take(STEP)
-                .map(|vehicle| vehicle.id.clone())
-                .collect();
-            by_id.extend(ids.into_iter().zip(start as Slot..));
+        while by_id.len() < self.len() {
+            let table = self.table.read();
+            let slots = (by_id.len() as Slot..table.vehicles.len() as Slot).take(STEP);
+            by_id.extend(slots.map(|slot| (table.vehicles[slot].id.clone(), slot)));
         }
         let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
         let found: Vec<_> = by_id.range::<str, _>(range).take(count).collect();

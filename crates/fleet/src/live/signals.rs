@@ -1,7 +1,7 @@
 //! The names of the signals that the fleet has sent, and their types.
 
 use groundtrack_model::signal::{LATITUDE, LONGITUDE};
-use groundtrack_model::{Batch, Dictionary, Kind};
+use groundtrack_model::{Batch, Cell, Dictionary, Kind};
 use serde::{Deserialize, Serialize};
 
 /// Their numbers are their places here.
@@ -24,10 +24,10 @@ impl SignalInfo {
     }
 }
 
-/// The set of types of each of a batch's signals.
-pub(super) fn types_in(batch: &Batch) -> Vec<u8> {
+/// The set of types that some cells give each of a batch's signals.
+pub(super) fn types_in(batch: &Batch, cells: &[Cell]) -> Vec<u8> {
     let mut types = vec![0; batch.signals.len()];
-    for cell in &batch.cells {
+    for cell in cells {
         types[cell.signal as usize] |= match cell.kind {
             Kind::Integer | Kind::Unsigned | Kind::Decimal(_) | Kind::Float => 1,
             Kind::Boolean => 1 << 1,

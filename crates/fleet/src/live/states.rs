@@ -1,6 +1,6 @@
 //! Copies live state out into a batch, so that it is formatted or compressed with no lock held.
 
-use groundtrack_model::{Batch, Number, Profile, Stamp, Timestamp, Value};
+use groundtrack_model::{Batch, Dictionary, Number, Profile, Stamp, Timestamp, Value};
 
 use super::signals::Signals;
 use super::vehicle::{Age, Entry, Vehicle};
@@ -28,12 +28,13 @@ pub(super) struct States {
 impl States {
     pub(super) fn with_capacity(vehicles: usize) -> Self {
         let mut batch = Batch::default();
+        batch.signals = Dictionary::with_capacity(14);
         batch.rows.reserve(vehicles);
         batch.cells.reserve(vehicles * 8);
         Self { batch, signals: [None; 64], derived: Default::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, signals: &Signals, signal: u32, value: Value<'_>) {
         let mut intern = || self.batch.signals.intern(signals.names.get(signal));
         let signal = match self.signals.get_mut(signal as usize) {
@@ -43,7 +44,7 @@ impl States {
         self.batch.push(signal, value);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_derived(&mut self, field: Derived, value: Value<'_>) {
         let intern = || self.batch.signals.intern(DERIVED_NAMES[field as usize]);
         let name = *self.derived[field as usize].get_or_insert_with(intern);

@@ -1,5 +1,6 @@
 //! One vehicle's live state, and the rules by which a reading changes it.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -52,6 +53,7 @@ impl Entry {
         (self.time, self.stamp)
     }
 
+    #[inline(always)]
     pub(super) fn value(&self) -> Value<'_> {
         match &self.value {
             Held::Plain(kind, bits) => Value::from_parts(*kind, *bits, || ""),
@@ -70,13 +72,16 @@ pub(super) struct Incoming<'a> {
     /// The table's number for each of the batch's signals.
     signals: Vec<u32>,
     texts: Vec<Option<Arc<String>>>,
+    /// Whether every row has the same signals, and both coordinates among them.
+    has_whole_fixes: bool,
     /// The rows that were too far ahead.
     pub(super) implausible: u64,
 }
 
 impl<'a> Incoming<'a> {
-    pub(super) fn new(batch: &'a Batch, signals: Vec<u32>) -> Self {
-        Self { batch, signals, texts: vec![None; batch.texts.len()], implausible: 0 }
+    pub(super) fn new(batch: &'a Batch, signals: Vec<u32>, is_uniform: bool) -> Self {
+        let has_whole_fixes = is_uniform && batch.fix_in(batch.cells_of(0)).is_some();
+        Self { batch, signals, texts: vec![None; batch.texts.len()], has_whole_fixes, implausible: 0 }
     }
 
     /// Sets `held` to a cell's value. A text that has not changed is left as it is.
@@ -129,8 +134,24 @@ impl Vehicle {
         self.entry(signal).map(Entry::value)
     }
 
+    /// Applies some of this vehicle's rows. In a uniform batch, they are in order of time and stamp.
     #[inline]
-    pub(super) fn apply(&mut self, incoming: &mut Incoming<'_>, row: usize) {
+    pub(super) fn apply(&mut self, incoming: &mut Incoming<'_>, mut rows: Range<usize>) {
+        if incoming.has_whole_fixes
+            && let Some(row) = rows.next_back()
+        {
+            // The last row renews every signal of the others. If it also gives the fix, they leave no trace.
+            self.apply_row(incoming, row);
+            let last = incoming.batch.rows[row];
+            if self.fix.as_ref().is_some_and(|fix| fix.age == (last.time, last.stamp)) {
+                return;
+            }
+        }
+        rows.for_each(|row| self.apply_row(incoming, row));
+    }
+
+    #[inline]
+    fn apply_row(&mut self, incoming: &mut Incoming<'_>, row: usize) {
         let (cells, row) = (incoming.batch.cells_of(row), incoming.batch.rows[row]);
         let age = (row.time, row.stamp);
         self.received = self.received.max(row.stamp);
@@ -139,6 +160,12 @@ impl Vehicle {
             return;
         }
         self.time = self.time.max(row.time);
+        if self.entries.is_empty() {
+            let others = cells
+                .iter()
+                .filter(|cell| incoming.signals[cell.signal as usize] as usize >= COORDINATES.len());
+            self.entries.reserve_exact(others.count());
+        }
         let (mut coordinates, mut next) = ([None; 2], 0);
         for &cell in cells {
             let signal = incoming.signals[cell.signal as usize];

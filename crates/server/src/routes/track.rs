@@ -1,5 +1,4 @@
-//! A vehicle's history, streamed. The next piece is prepared while the last is sent, and a slow client
-//! holds no thread.
+//! A vehicle's history, streamed a window at a time. A slow client holds no thread.
 
 use std::sync::Arc;
 
@@ -11,7 +10,7 @@ use futures_util::stream;
 use groundtrack_fleet::{self as fleet, Track, TrackQuery};
 use groundtrack_formats::write::{Columns, Format, Writer};
 use groundtrack_model::signal::{ALTITUDE, LATITUDE, LONGITUDE, TIMESTAMP, VEHICLE_ID};
-use groundtrack_model::{Scope, TimeRange, Timestamp, parse_duration};
+use groundtrack_model::{Batch, Scope, TimeRange, Timestamp, parse_duration};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use utoipa::IntoParams;
@@ -88,34 +87,39 @@ struct Export {
 type Piece = (Vec<u8>, Option<Export>);
 
 impl Export {
-    fn next_piece(mut self, mut bytes: Vec<u8>) -> fleet::Result<Piece> {
-        if let Some(batch) = self.track.next() {
-            self.writer.write(&batch?, &mut bytes);
-        }
-        if !self.track.is_finished() {
-            return Ok((bytes, Some(self)));
-        }
-        self.writer.finish(None, &mut bytes);
-        Ok((bytes, None))
-    }
-
-    /// An error here breaks the connection, so that no client takes a part for the whole.
+    /// Reads the next window while the last is written and the one before is sent.
+    /// An error breaks the connection, so that no client takes a part for the whole.
     async fn send(self, readers: Pool, pieces: mpsc::Sender<fleet::Result<Vec<u8>>>) {
-        let mut rest = Some(self);
-        while let Some(export) = rest.take() {
-            let piece = readers.run(move || export.next_piece(Vec::new())).await;
-            let piece = piece.inspect_err(|error| tracing::error!("a track was cut short: {error}"));
-            let bytes = piece.map(|(bytes, more)| {
-                rest = more;
-                bytes
+        let Self { mut track, mut writer } = self;
+        let mut window = Batch::default();
+        loop {
+            let reading = readers.run(move || (track.next(), track));
+            let writing = readers.run(move || {
+                let mut bytes = Vec::new();
+                writer.write(&window, &mut bytes);
+                (bytes, writer)
             });
-            if pieces.send(bytes).await.is_err() {
+            let (next, mut bytes);
+            ((next, track), (bytes, writer)) = tokio::join!(reading, writing);
+            match next {
+                Some(Ok(next)) => window = next,
+                Some(Err(error)) => {
+                    tracing::error!("a track was cut short: {error}");
+                    return drop(pieces.send(Err(error)).await);
+                }
+                None => {
+                    writer.finish(None, &mut bytes);
+                    return drop(pieces.send(Ok(bytes)).await);
+                }
+            }
+            if pieces.send(Ok(bytes)).await.is_err() {
                 return;
             }
         }
     }
 }
 
+/// Reads the first window before any status goes out. Most tracks end within it.
 fn first_piece(
     app: &App,
     scope: &Scope,
@@ -132,8 +136,13 @@ fn first_piece(
         }
     }
     let mut bytes = Vec::new();
-    let writer = Writer::start(format, "readings", columns, &mut bytes);
-    Ok(Export { track: open()?, writer }.next_piece(bytes)?)
+    let (mut track, mut writer) = (open()?, Writer::start(format, "readings", columns, &mut bytes));
+    writer.write(&track.next().transpose()?.unwrap_or_default(), &mut bytes);
+    if !track.is_finished() {
+        return Ok((bytes, Some(Export { track, writer })));
+    }
+    writer.finish(None, &mut bytes);
+    Ok((bytes, None))
 }
 
 /// Get a vehicle's readings
