@@ -101,6 +101,11 @@ impl Batch {
         self.rows.push(Row { time, stamp, cells_end: self.cells.len() as u32 });
     }
 
+    /// The same rows, given to no vehicle yet, so that some can be removed.
+    pub fn without_runs(self) -> Self {
+        Self { vehicles: Strings::default(), run_ends: Vec::new(), ..self }
+    }
+
     /// Gives the rows written since the last call to `vehicle`.
     #[inline]
     pub fn end_run(&mut self, vehicle: &str) {

@@ -15,11 +15,16 @@ impl Presenter {
     /// `writes` are merged, and hold every write of each of their moments.
     pub(super) fn present(&mut self, query: &TrackQuery, mut writes: Batch) -> Batch {
         let continues = |writes: &Batch, row: usize| row < writes.len() && writes.same_reading(row - 1, row);
-        let is_filtered = query.signals.is_some() || query.every.is_some() || query.fixes_only;
-        if !is_filtered && !(1..writes.len()).any(|row| continues(&writes, row)) {
-            return writes;
-        }
         let wanted: Vec<bool> = writes.signals.iter().map(|name| query.wants(name)).collect();
+        if query.every.is_none() && !query.fixes_only && !(1..writes.len()).any(|row| continues(&writes, row))
+        {
+            // Each write is a reading of its own, which is usual.
+            return if query.signals.is_some() {
+                keep_signals(writes, &wanted, &query.vehicle)
+            } else {
+                writes
+            };
+        }
         let mut readings = Batch::default();
         (readings.signals, readings.texts) = (writes.signals.clone(), std::mem::take(&mut writes.texts));
         readings.rows.reserve(writes.len());
@@ -57,6 +62,26 @@ impl Presenter {
         let period = |time: Timestamp| i128::from(time.0).div_euclid(every.as_nanos() as i128);
         sampled != time && period(sampled) == period(time)
     }
+}
+
+/// Keeps the wanted signals, and the rows that have one. It works in place.
+fn keep_signals(writes: Batch, wanted: &[bool], vehicle: &str) -> Batch {
+    let mut batch = writes.without_runs();
+    let (cells, mut read, mut kept) = (&mut batch.cells[..], 0, 0);
+    batch.rows.retain_mut(|row| {
+        let start = kept;
+        for index in std::mem::replace(&mut read, row.cells_end as usize)..read {
+            if wanted[cells[index].signal as usize] {
+                cells[kept] = cells[index];
+                kept += 1;
+            }
+        }
+        row.cells_end = kept as u32;
+        kept > start
+    });
+    batch.cells.truncate(kept);
+    batch.end_run(vehicle);
+    batch
 }
 
 /// Adds the current values of a reading that was written several times, and then the field `versions` if
