@@ -73,7 +73,8 @@ struct Gathered {
 
 /// The usual case, and several times quicker: every row has the signals and kinds of the first, in order.
 fn transpose_alike(batch: &Batch, ranges: &[Range<usize>], count: usize) -> Option<Vec<Gathered>> {
-    let model = batch.cells_of(ranges.iter().find(|range| !range.is_empty())?.start);
+    let first = ranges.iter().find(|range| !range.is_empty())?.start;
+    let model = batch.cells_of(first);
     let mut lists = vec![vec![0; count]; model.len()];
     let mut filled = 0;
     // A few rows at a time, so that they are still in the cache for the next signal.
@@ -81,12 +82,8 @@ fn transpose_alike(batch: &Batch, ranges: &[Range<usize>], count: usize) -> Opti
         .iter()
         .flat_map(|range| range.clone().step_by(16).map(|start| start..range.end.min(start + 16)))
     {
+        batch.are_shaped_like(range.clone(), first).then_some(())?;
         let cells = batch.cells_in(range.clone());
-        let is_alike = |row: usize| {
-            let own = batch.cells_of(row);
-            own.len() == model.len() && own.iter().zip(model).all(|(own, first)| own.has_shape_of(*first))
-        };
-        range.clone().all(is_alike).then_some(())?;
         for (place, list) in lists.iter_mut().enumerate() {
             list[filled..]
                 .iter_mut()

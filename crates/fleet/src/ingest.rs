@@ -153,7 +153,7 @@ impl Worker {
             }
             let outcome = self.commit(entries, batches);
             self.queued_bytes.fetch_sub(bytes, Relaxed);
-            // A client that has gone away no longer listens.
+            // Sending fails only if the client has disconnected.
             for reply in replies {
                 drop(reply.send(outcome.clone()));
             }

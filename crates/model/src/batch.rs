@@ -155,14 +155,15 @@ impl Batch {
         &self.cells[self.cells_start(rows.start)..self.cells_start(rows.end)]
     }
 
-    /// Whether there are rows here, and all have the same signals, of the same kinds, in the same order.
-    pub fn is_uniform(&self, rows: Range<usize>) -> bool {
-        let Some(width) = rows.clone().next().map(|row| self.cells_of(row).len()) else { return false };
-        let cells = self.cells_in(rows.clone());
-        self.rows[rows]
-            .array_windows()
-            .all(|[before, row]| (row.cells_end - before.cells_end) as usize == width)
-            && cells.iter().zip(&cells[width..]).all(|(above, cell)| above.has_shape_of(*cell))
+    /// Whether all these rows have the signals of row `model`, of the same kinds and in the same order.
+    #[inline]
+    pub fn are_shaped_like(&self, mut rows: Range<usize>, model: usize) -> bool {
+        let model = self.cells_of(model);
+        let is_alike = |(own, other): (&Cell, &Cell)| own.signal == other.signal && own.kind == other.kind;
+        rows.all(|row| {
+            let own = self.cells_of(row);
+            own.len() == model.len() && own.iter().zip(model).all(is_alike)
+        })
     }
 
     /// The number that some of this batch's cells hold under a name.

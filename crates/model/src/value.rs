@@ -119,12 +119,6 @@ pub struct Cell {
 }
 
 impl Cell {
-    /// Whether two cells of one batch differ in nothing but their value.
-    #[inline]
-    pub fn has_shape_of(self, other: Self) -> bool {
-        self.signal == other.signal && self.kind == other.kind
-    }
-
     /// The value, if it is a number.
     #[inline]
     pub fn number(self) -> Option<Number> {

@@ -65,7 +65,7 @@ impl Live {
     /// Takes in a stamped batch that has one run for each of its vehicles. Returns how many of its rows
     /// were too far ahead to count.
     pub(crate) fn apply(&self, batch: &Batch) -> u64 {
-        let is_uniform = batch.is_uniform(0..batch.len());
+        let is_uniform = !batch.is_empty() && batch.are_shaped_like(0..batch.len(), 0);
         let types = signals::types_in(batch, if is_uniform { batch.cells_of(0) } else { &batch.cells });
         let signals = self.table.write().signals.declare(batch.signals.iter().zip(types));
         let (mut incoming, mut runs) = (Incoming::new(batch, signals, is_uniform), batch.runs());
