@@ -1,0 +1,1 @@
+//! The fleet over HBase and Kafka.

@@ -1,0 +1,1 @@
+//! A client of HBase's own RPC protocol.

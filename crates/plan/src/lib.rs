@@ -1,0 +1,1 @@
+//! Sizes a cluster, and compares row keys on a sample.
