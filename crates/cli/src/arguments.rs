@@ -24,7 +24,7 @@ pub(crate) struct Arguments {
     pub(crate) store: StoreArguments,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Store")]
 pub(crate) struct StoreArguments {
     /// The data folder. If a server has it open, the command talks to that server
@@ -46,12 +46,24 @@ pub(crate) struct StoreArguments {
     #[arg(long, global = true, value_name = "MIB", default_value_t = (Settings::default().recent_bytes >> 20) as u16)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     recent_mib: u16,
+    #[command(flatten)]
+    pub(crate) cluster: groundtrack_cluster::Options,
 }
 
 impl StoreArguments {
     pub(crate) fn settings(&self) -> Settings {
         let versions_max = self.versions_max.map_or(Settings::default().versions_max, NonZero::get);
-        Settings { recent_bytes: usize::from(self.recent_mib) << 20, versions_max }
+        Settings { recent_bytes: usize::from(self.recent_mib) << 20, versions_max, outlet: None }
+    }
+
+    /// The arguments of a store that is to be copied, and so must drop nothing.
+    pub(crate) fn to_copy(&self, cluster: groundtrack_cluster::Options) -> Self {
+        Self { cluster, versions_max: None, ..self.clone() }
+    }
+
+    /// What tells one store in HBase from another.
+    pub(crate) fn tables(&self) -> Option<String> {
+        (!self.cluster.hbase.is_empty()).then(|| self.cluster.namespace.name(&self.cluster.hbase.join(",")))
     }
 }
 
@@ -66,13 +78,21 @@ pub(crate) fn parse() -> Arguments {
     }
     let matches = command.get_matches();
     let mut arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    // These two flags name the same thing, so the usual order holds between them too.
-    if matches.value_source("data") > matches.value_source("server") {
+    // These flags name the same thing, so the usual order holds between them too.
+    if matches.value_source("data").max(matches.value_source("hbase")) > matches.value_source("server") {
         arguments.store.server = None;
+    }
+    if arguments.store.cluster.publish && arguments.store.cluster.kafka.is_empty() {
+        Arguments::command().error(ErrorKind::MissingRequiredArgument, "--publish needs --kafka").exit();
     }
     // A format in a variable or the file is meant for queries, and must not turn storing into printing.
     if let (Command::Simulate(simulate), Some((_, flags))) = (&mut arguments.command, matches.subcommand()) {
         simulate.stdout |= flags.value_source("format") == Some(ValueSource::CommandLine);
+        // Likewise, brokers are the destination only where they are the one place that the line names.
+        let is_typed = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);
+        if is_typed("kafka") && !["hbase", "server", "data"].into_iter().any(is_typed) {
+            simulate.topic.get_or_insert_default();
+        }
     }
     arguments
 }

@@ -1,12 +1,12 @@
 //! A client of the API, over a socket or inside this process.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
+use groundtrack_cluster::Role;
 use groundtrack_server::{Exposure, IngestReport, Server};
-use groundtrack_storage::{self as storage, embedded};
+use groundtrack_storage as storage;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
@@ -20,6 +20,7 @@ use tokio::net::TcpStream;
 
 use crate::arguments::StoreArguments;
 use crate::folder::Note;
+use crate::store::{self, Missing, Opened};
 
 /// How long to wait for a server that is starting, or a command that is finishing, in the same folder.
 const FOLDER_WAIT: Duration = Duration::from_secs(10);
@@ -46,34 +47,27 @@ enum Target {
     InProcess(Server),
 }
 
-/// Whether a command may make the data folder.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Missing {
-    Create,
-    Fail,
-}
-
 impl Client {
     pub(crate) async fn connect(store: &StoreArguments, missing: Missing) -> Result<Self> {
         if let Some(url) = &store.server {
             return Ok(Self { target: remote(url)?, token: store.token.clone() });
         }
-        let (folder, deadline): (&Path, _) = (&store.data, Instant::now() + FOLDER_WAIT);
-        if missing == Missing::Fail && !folder.exists() {
-            bail!("there is no store in {}; name one with --data or --server", folder.display());
-        }
+        let (tables, deadline) = (store.tables(), Instant::now() + FOLDER_WAIT);
         loop {
-            match (embedded::open(folder), Note::read(folder)) {
-                (Err(storage::Error::InUse(_)), Some(Note { address, token })) => {
-                    return Ok(Self { target: remote(&address.to_string())?, token: Some(token) });
-                }
-                (Err(storage::Error::InUse(_)), None) if Instant::now() < deadline => {
-                    tokio::time::sleep(PAUSE).await;
-                }
-                (opened, _) => {
-                    let storage = opened?;
-                    Note::take_down(folder);
-                    let server = Server::open(storage, store.settings(), &Exposure::default())?;
+            if let Some(note) =
+                Note::read(&store.data).filter(|note| tables.is_none() || note.tables == tables)
+            {
+                return Ok(Self { target: remote(&note.address.to_string())?, token: Some(note.token) });
+            }
+            match store::open(store, Role::Guest, missing) {
+                Err(storage::Error::InUse(_)) if Instant::now() < deadline => tokio::time::sleep(PAUSE).await,
+                opened => {
+                    let Opened { cluster, storage, settings } = opened?;
+                    let server = Server::open(storage, settings, &Exposure::default(), cluster.registry())?;
+                    // A command that only reads expects to find what the one before it wrote.
+                    if missing == Missing::Fail {
+                        server.fleet().catch_up()?;
+                    }
                     return Ok(Self {
                         token: Some(server.owner_token().into()),
                         target: Target::InProcess(server),

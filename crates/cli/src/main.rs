@@ -1,4 +1,4 @@
-//! The `groundtrack` command. All but `serve` are clients of the HTTP API, which runs in this process when
+//! The `groundtrack` command. Most commands are clients of the HTTP API, which runs in this process when
 //! no server has the data folder.
 
 mod arguments;
@@ -6,6 +6,7 @@ mod client;
 mod commands;
 mod folder;
 mod output;
+mod store;
 
 use std::io;
 use std::process::ExitCode;

@@ -1,1 +1,143 @@
-//! The fleet over HBase and Kafka.
+//! The fleet over HBase and Kafka: their back ends for the storage seams, the topics that connect the fleet
+//! to other programs, and the way in for data that is stored elsewhere.
+//!
+//! | Services | Log | History and control | Nodes |
+//! |---|---|---|---|
+//! | HBase and Kafka | Kafka | HBase | Any number |
+//! | HBase | HBase | HBase | One, by a lease |
+//! | Kafka | The data folder | The data folder | One |
+
+mod background;
+pub mod hbase;
+pub mod kafka;
+mod metrics;
+pub mod migrate;
+mod options;
+
+use std::sync::Arc;
+
+use groundtrack_fleet::{Fleet, Outlet};
+use groundtrack_storage::frame::Format;
+use groundtrack_storage::{ControlStore, Error, Group, Log, Register, Result, Storage};
+use prometheus_client::registry::Registry;
+use serde::{Deserialize, Serialize};
+
+pub use self::background::Background;
+use self::hbase::HBase;
+use self::kafka::Kafka;
+use self::metrics::Metrics;
+pub use self::options::{Namespace, Options};
+
+const FORMAT: Format = Format(1);
+
+/// What a process is to its cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It stays, and does its share of the work.
+    Node,
+    /// A command. It seals and merges only if no node is there to do so.
+    Guest,
+}
+
+/// Where a namespace's log is. Positions in one log mean nothing in another, so it is fixed at the first start.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+enum Layout {
+    HBase,
+    Kafka { cluster: String, partitions: usize },
+}
+
+/// The services that some options name, if any.
+pub struct Cluster {
+    options: Options,
+    hbase: Option<HBase>,
+    kafka: Option<Kafka>,
+    metrics: Metrics,
+}
+
+impl Cluster {
+    /// Checks that each service answers, and changes nothing.
+    pub fn connect(options: &Options) -> Result<Self> {
+        let metrics = Metrics::default();
+        Ok(Self {
+            hbase: (!options.hbase.is_empty()).then(|| HBase::connect(options, &metrics)).transpose()?,
+            kafka: (!options.kafka.is_empty()).then(|| Kafka::connect(options, &metrics)).transpose()?,
+            options: options.clone(),
+            metrics,
+        })
+    }
+
+    /// HBase, if the options name it.
+    pub fn hbase(&self) -> Option<&HBase> {
+        self.hbase.as_ref()
+    }
+
+    /// Kafka, if the options name it.
+    pub fn kafka(&self) -> Option<&Kafka> {
+        self.kafka.as_ref()
+    }
+
+    /// The storage on HBase, with its tables and its log made if need be. `None` without HBase.
+    pub fn storage(&self, role: Role) -> Result<Option<Storage>> {
+        let Some(hbase) = &self.hbase else { return Ok(None) };
+        let tables = hbase.open_tables(self.options.regions.map(usize::from))?;
+        let (ordered, control) = (tables.ordered(), tables.control());
+        let layout = Register::<Option<Layout>>::new(&control, "cluster/layout", FORMAT);
+        let stored = if let Some(stored) = layout.get()? {
+            stored
+        } else {
+            let new = self.kafka.as_ref().map_or(Ok(Layout::HBase), |kafka| {
+                Ok::<_, Error>(Layout::Kafka {
+                    cluster: kafka.cluster_id()?,
+                    partitions: kafka.create_log()?,
+                })
+            })?;
+            layout.update(|stored| stored.get_or_insert_with(|| new.clone()).clone())?
+        };
+        let (log, group): (Arc<dyn Log>, Option<Arc<dyn Group>>) = match (stored, &self.kafka) {
+            (Layout::HBase, kafka) if kafka.is_none() || role == Role::Guest => (tables.log(&control)?, None),
+            (Layout::Kafka { cluster, partitions }, Some(kafka)) if cluster == kafka.cluster_id()? => {
+                (kafka.log(partitions)?, Some(kafka.group(role, partitions)?))
+            }
+            (Layout::Kafka { cluster, .. }, _) => {
+                return Err(Error::Refused(format!(
+                    "these tables have their log in the Kafka cluster {cluster}; name its brokers with --kafka"
+                )));
+            }
+            (Layout::HBase, _) => {
+                return Err(Error::Refused(
+                    "these tables were made without Kafka; to add it, choose a new --namespace, and fill that \
+                     with `groundtrack migrate --from-namespace`"
+                        .into(),
+                ));
+            }
+        };
+        Ok(Some(Storage { log, ordered, control, group }))
+    }
+
+    /// Where sealed readings are published, if anywhere. A guest does as the last node to start did, so that
+    /// what it seals is not skipped.
+    pub fn outlet(&self, control: &Arc<dyn ControlStore>, role: Role) -> Result<Option<Arc<dyn Outlet>>> {
+        let Some(kafka) = &self.kafka else { return Ok(None) };
+        let setting = Register::<bool>::new(control, "cluster/publishes", FORMAT);
+        if role == Role::Node {
+            setting.update(|publishes| *publishes = self.options.publish)?;
+        }
+        (self.options.publish || setting.get()?).then(|| kafka.outlet()).transpose()
+    }
+
+    /// Starts to feed a fleet from the topic that others fill, if there is one.
+    pub fn consume(&self, control: &Arc<dyn ControlStore>, fleet: &Arc<Fleet>) -> Result<Option<Background>> {
+        let Some((kafka, topic)) = self.kafka.as_ref().zip(self.options.source_topic()) else {
+            return Ok(None);
+        };
+        // Two stores that shared a consumer group would each get only some of the messages.
+        let store = Register::<Option<u32>>::new(control, "cluster/store-id", FORMAT);
+        let store = store.update(|id| *id.get_or_insert_with(rand::random))?;
+        kafka.consume(&topic, store, Arc::clone(fleet)).map(Some)
+    }
+
+    /// The metrics of the services in use.
+    pub fn registry(&self) -> Registry {
+        self.metrics.registry(self.hbase.is_some(), self.kafka.is_some())
+    }
+}

@@ -1,32 +1,46 @@
-//! A copy of live state on disk, so that a restart replays only the end of the log.
+//! A stored copy of live state, so that a node that starts replays only the end of the log.
 //!
-//! It is taken in steps while writes go on, so it holds everything up to its position and some of what
-//! came later. That is enough, because applying a write twice changes nothing. Its parts are written under
-//! a new generation, and count only once the manifest names that generation.
+//! It is taken in steps while writes go on, so it holds everything up to its marks and some of what came
+//! later. That is enough, because applying a write twice changes nothing. Its parts are written under a new
+//! name, and count only once the manifest has that name. Of two nodes that save at once, one succeeds.
+
+use std::sync::Arc;
 
 use groundtrack_codec::{Effort, Segment};
-use groundtrack_model::{Stamp, Timestamp};
+use groundtrack_model::Timestamp;
 use groundtrack_storage::frame::Format;
-use groundtrack_storage::{self as storage, Position, Storage, Table};
+use groundtrack_storage::{self as storage, OrderedStore, Register, Storage, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::history::Buffered;
 use crate::live::{Live, SignalInfo};
-use crate::recent::Frozen;
+use crate::record::Mark;
 use crate::rejected::{Rejected, RejectedLog};
 
 const FORMAT: Format = Format(1);
-const MANIFEST_KEY: &str = "fleet/checkpoint";
 /// Refused readings go into parts of about this size.
 const PART_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Manifest {
+    /// How many checkpoints there have been.
     generation: u64,
+    /// Tells apart the tries at one generation.
+    attempt: u64,
     parts: u32,
-    position: Position,
-    last_stamp: Stamp,
+    /// Empty before the first.
+    marks: Vec<Mark>,
+}
+
+impl Manifest {
+    fn name(&self) -> Vec<u8> {
+        [self.generation.to_be_bytes(), self.attempt.to_be_bytes()].concat()
+    }
+
+    fn part_key(&self, index: u32) -> Vec<u8> {
+        [&self.name()[..], &index.to_be_bytes()].concat()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,98 +52,95 @@ enum Part {
 }
 
 pub(crate) struct Checkpoint {
-    manifest: Manifest,
-    /// The cost of replaying what has been sealed since.
-    backlog: usize,
+    manifest: Register<Manifest>,
+    store: Arc<dyn OrderedStore>,
 }
 
 impl Checkpoint {
-    pub(crate) fn load(storage: &Storage, live: &Live, rejected: &RejectedLog) -> Result<Self> {
-        let manifest =
-            storage.control.get(MANIFEST_KEY)?.map(|record| FORMAT.open_record(&record, MANIFEST_KEY));
-        let manifest: Manifest = manifest.transpose()?.unwrap_or_default();
-        for index in 0..manifest.parts {
-            let what = format_args!("part {index} of the checkpoint of live state");
-            let record = storage.ordered.get(Table::Checkpoints, &part_key(manifest.generation, index))?;
-            match FORMAT
-                .open_record(&record.ok_or_else(|| storage::Error::damaged(what, "it is missing"))?, what)?
-            {
-                Part::Signals(signals) => live.declare(&signals),
-                Part::States(segment) => {
-                    let batch = Segment::parse(&segment).and_then(Segment::decode);
-                    live.apply(&batch.map_err(|cause| storage::Error::damaged(what, cause))?);
-                }
-                Part::Rejected(entries) => rejected.extend(entries),
+    pub(crate) fn new(storage: &Storage) -> Self {
+        Self {
+            manifest: Register::new(&storage.control, "fleet/checkpoint", FORMAT),
+            store: Arc::clone(&storage.ordered),
+        }
+    }
+
+    /// How far it reaches in each partition. Empty if there is none yet.
+    pub(crate) fn marks(&self) -> Result<Vec<Mark>> {
+        Ok(self.manifest.get()?.marks)
+    }
+
+    /// Applies it, and returns its marks.
+    pub(crate) fn load(&self, live: &Live, rejected: &RejectedLog) -> Result<Vec<Mark>> {
+        loop {
+            let manifest = self.manifest.get()?;
+            match (0..manifest.parts).try_for_each(|index| self.load_part(&manifest, index, live, rejected)) {
+                // It was replaced, and its parts were deleted.
+                Err(_) if self.manifest.get()? != manifest => {}
+                loaded => return loaded.map(|()| manifest.marks),
             }
         }
-        Ok(Self { manifest, backlog: 0 })
     }
 
-    pub(crate) fn position(&self) -> Position {
-        self.manifest.position
-    }
-
-    pub(crate) fn last_stamp(&self) -> Stamp {
-        self.manifest.last_stamp
-    }
-
-    pub(crate) fn fall_behind(&mut self, backlog: usize) {
-        self.backlog += backlog;
-    }
-
-    /// Whether replaying would now take about twice as long as loading. Saving no sooner keeps the cost for each
-    /// reading constant, however large the fleet.
-    pub(crate) fn is_due(&self, live: &Live, seal_bytes: usize) -> bool {
-        self.backlog >= 2 * (live.bytes() + seal_bytes)
-    }
-
-    /// Replaces the checkpoint with one that covers at least what `sealed` does.
-    pub(crate) fn save(
-        &mut self,
-        storage: &Storage,
-        live: &Live,
-        rejected: &RejectedLog,
-        sealed: &Frozen,
-    ) -> Result<()> {
-        let mut manifest = Manifest {
-            generation: rand::random(),
-            parts: 0,
-            position: sealed.end,
-            last_stamp: sealed.last_stamp,
-        };
-        let mut table = Buffered::new(&*storage.ordered, Table::Checkpoints);
-        let mut put = |part: Part| {
-            manifest.parts += 1;
-            table.put(part_key(manifest.generation, manifest.parts - 1), FORMAT.wrap_record(&part));
-            table.flush_if_full()
-        };
-        put(Part::Signals(live.all_signals()))?;
-        for batch in live.export() {
-            put(Part::States(groundtrack_codec::encode(
-                &batch,
-                std::slice::from_ref(&(0..batch.len())),
-                Effort::Quick,
-            )))?;
+    fn load_part(&self, manifest: &Manifest, index: u32, live: &Live, rejected: &RejectedLog) -> Result<()> {
+        let what = format_args!("part {index} of the checkpoint of live state");
+        let record = self.store.get(Table::Checkpoints, &manifest.part_key(index))?;
+        match FORMAT
+            .open_record(&record.ok_or_else(|| storage::Error::damaged(what, "it is missing"))?, what)?
+        {
+            Part::Signals(signals) => live.declare(&signals),
+            Part::States(segment) => {
+                let batch = Segment::parse(&segment).and_then(Segment::decode);
+                live.apply(&batch.map_err(|cause| storage::Error::damaged(what, cause))?);
+            }
+            Part::Rejected(entries) => rejected.extend(entries),
         }
-        let mut entries = rejected.newest(Timestamp::MAX, usize::MAX);
-        while !entries.is_empty() {
-            let mut bytes = 0;
-            let oldest = std::iter::from_fn(|| {
-                entries.pop_if(|_| bytes < PART_BYTES).inspect(|entry| bytes += entry.bytes())
-            });
-            put(Part::Rejected(oldest.collect()))?;
+        Ok(())
+    }
+
+    /// Saves a state that has reached `marks`, unless the stored one is as far on or further anywhere.
+    pub(crate) fn save(&self, live: &Live, rejected: &RejectedLog, marks: Vec<Mark>) -> Result<()> {
+        let old = self.manifest.get()?;
+        if old.marks == marks || old.marks.iter().zip(&marks).any(|(old, new)| old.position > new.position) {
+            return Ok(());
+        }
+        let mut new = Manifest { generation: old.generation + 1, attempt: rand::random(), parts: 0, marks };
+        let mut table = Buffered::new(&*self.store, Table::Checkpoints);
+        for part in parts(live, rejected) {
+            table.put(new.part_key(new.parts), FORMAT.wrap_record(&part));
+            new.parts += 1;
+            table.flush_if_full()?;
         }
         table.flush()?;
-        storage.control.write(vec![(MANIFEST_KEY.into(), Some(FORMAT.wrap_record(&manifest)))])?;
-        *self = Self { manifest, backlog: 0 };
+        let current = self.manifest.update(|current| {
+            if *current == old {
+                current.clone_from(&new);
+            }
+            current.clone()
+        })?;
 
-        // This also finds the parts of any checkpoint that a crash cut short.
-        let keys = storage.ordered.keys(Table::Checkpoints, &[]..&[0xff; 13], usize::MAX)?;
-        let outdated = keys.into_iter().filter(|key| !key.starts_with(&manifest.generation.to_be_bytes()));
-        Ok(storage.ordered.write(Table::Checkpoints, outdated.map(|key| (key, None)).collect())?)
+        // This also finds the parts of tries that failed. Those of the next generation may yet succeed.
+        let keys =
+            self.store.keys(Table::Checkpoints, &[0]..&(current.generation + 1).to_be_bytes(), usize::MAX)?;
+        let outdated = keys.into_iter().filter(|key| !key.starts_with(&current.name()));
+        Ok(self.store.write(Table::Checkpoints, outdated.map(|key| (key, None)).collect())?)
     }
 }
 
-fn part_key(generation: u64, index: u32) -> Vec<u8> {
-    [&generation.to_be_bytes()[..], &index.to_be_bytes()].concat()
+fn parts(live: &Live, rejected: &RejectedLog) -> impl Iterator<Item = Part> {
+    let states = live.export().map(|batch| {
+        Part::States(groundtrack_codec::encode(
+            &batch,
+            std::slice::from_ref(&(0..batch.len())),
+            Effort::Quick,
+        ))
+    });
+    let mut entries = rejected.newest(Timestamp::MAX, usize::MAX);
+    let refusals = std::iter::from_fn(move || {
+        let mut bytes = 0;
+        let oldest = std::iter::from_fn(|| {
+            entries.pop_if(|_| bytes < PART_BYTES).inspect(|entry| bytes += entry.bytes())
+        });
+        Some(oldest.collect()).filter(|part: &Vec<_>| !part.is_empty()).map(Part::Rejected)
+    });
+    [Part::Signals(live.all_signals())].into_iter().chain(states).chain(refusals)
 }

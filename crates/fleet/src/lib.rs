@@ -5,32 +5,41 @@
 //!                └─▶ live ── checkpoint
 //! ```
 //!
-//! It runs on any [`Storage`], and knows nothing of formats or HTTP. All calls block, except the wait for
+//! It runs on any [`Storage`], alone or as one node of many, and knows nothing of formats or HTTP. All calls block, except the wait for
 //! a write to become durable.
 
+mod check;
 mod checkpoint;
+mod cluster;
 mod condition;
 mod history;
 mod ingest;
 mod live;
-mod maintenance;
+mod merging;
 mod profiles;
 mod recent;
+mod record;
 mod rejected;
+mod sealing;
+mod spread;
+mod statistics;
 mod store;
 mod track;
+mod workers;
 
 use std::sync::Arc;
 
-use groundtrack_model::{Batch, Decoded, Profile, Scope, Timestamp};
-use groundtrack_storage::Storage;
+use groundtrack_model::{Batch, Decoded, Profile, Scope, TimeRange, Timestamp};
+use groundtrack_storage::{self as storage, Storage};
 
+pub use self::check::CheckReport;
+pub use self::cluster::Lag;
 pub use self::condition::{Condition, ConditionError};
+pub use self::history::chunk_row;
 pub use self::ingest::Pending;
 pub use self::live::{Cursor, Selection, SignalInfo, StatePage, StateQuery};
-pub use self::maintenance::CheckReport;
 pub use self::rejected::Rejected;
-pub use self::store::Statistics;
+pub use self::statistics::Statistics;
 use self::store::Store;
 pub use self::track::{Track, TrackQuery};
 
@@ -42,25 +51,44 @@ pub enum Error {
     Overloaded,
     #[error("the store is stopping; try again shortly")]
     Stopping,
+    #[error("another node has taken over the partition; try again shortly")]
+    Superseded,
     #[error(transparent)]
-    Storage(#[from] groundtrack_storage::Error),
+    Storage(#[from] storage::Error),
+}
+
+impl Error {
+    fn is_unavailable(&self) -> bool {
+        matches!(self, Self::Storage(storage::Error::Unavailable { .. }))
+    }
 }
 
 /// The result of a call to the fleet store.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What an operator can tune.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub struct Settings {
     /// Recent rows are sealed at this size. Twice as much may be held while a seal is under way.
     pub recent_bytes: usize,
     /// How many values each signal of a reading keeps, the current one included.
     pub versions_max: usize,
+    /// Gets every reading about a second after it is acknowledged.
+    pub outlet: Option<Arc<dyn Outlet>>,
+}
+
+/// Where readings go on to, at least once. While it fails, they wait in the log.
+pub trait Outlet: Send + Sync {
+    /// Starts to deliver some readings.
+    fn send(&self, readings: &Batch);
+
+    /// Returns once all that were sent since the last call are delivered.
+    fn flush(&self) -> storage::Result<()>;
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { recent_bytes: 96 << 20, versions_max: usize::MAX }
+        Self { recent_bytes: 96 << 20, versions_max: usize::MAX, outlet: None }
     }
 }
 
@@ -68,24 +96,45 @@ impl Default for Settings {
 pub struct Fleet {
     // Dropped in this order: the committer needs sealing to go on until its queue is empty.
     committer: ingest::Committer,
-    _workers: maintenance::Workers,
+    _workers: workers::Workers,
     store: Arc<Store>,
 }
 
 impl Fleet {
-    /// Recovers what the storage holds. Every write that was ever acknowledged is readable on return.
+    /// Recovers what the storage holds. Every write that was ever acknowledged is readable on return,
+    /// though in a cluster the history of the last seconds may still be on its way.
     pub fn open(storage: Storage, settings: Settings) -> Result<Self> {
-        let (store, clock) = Store::recover(storage, settings)?;
-        let store = Arc::new(store);
-        let workers = maintenance::Workers::start(&store);
-        let committer = ingest::Committer::start(&store, clock, workers.sealer());
+        let store = Arc::new(Store::recover(storage, settings)?);
+        let workers = workers::Workers::start(&store);
+        let committer = ingest::Committer::start(&store, workers.sealer.clone());
         Ok(Self { committer, _workers: workers, store })
     }
 
-    /// Queues readings, and the refusals that came with them from `source`. They are durable and readable
-    /// once the result resolves. After an error they may or may not be stored, and repeating them is safe.
+    /// Queues readings, and the refusals that came with them from `source`. Once the result resolves they are
+    /// durable, and outside a cluster readable. After an error any may be stored, and repeating them is safe.
     pub fn ingest(&self, decoded: Decoded, source: &str) -> Result<Pending> {
-        self.committer.submit(decoded, source)
+        self.committer.submit(decoded, source, false)
+    }
+
+    /// As [`Fleet::ingest`], for writes that keep the stamps which another store gave them. All the writes to
+    /// one reading must be in one batch.
+    pub fn restore(&self, batch: Batch) -> Result<Pending> {
+        self.committer.submit(Decoded { batch, ..Decoded::default() }, "", true)
+    }
+
+    /// A vehicle's writes as [`Fleet::restore`] takes them, replaced values included.
+    pub fn writes(&self, vehicle: &str, range: TimeRange) -> impl Iterator<Item = Result<Batch>> + use<> {
+        Track::new(Arc::clone(&self.store), TrackQuery { range, ..TrackQuery::all(vehicle) }).into_writes()
+    }
+
+    /// Waits until this node's answers hold every write that any node has acknowledged by now.
+    pub fn catch_up(&self) -> Result<()> {
+        cluster::catch_up(&self.store)
+    }
+
+    /// The id of every vehicle that has sent a reading.
+    pub fn vehicle_ids(&self) -> Vec<String> {
+        self.store.live.ids()
     }
 
     /// One vehicle's state, as a batch of one row.
@@ -120,6 +169,11 @@ impl Fleet {
         profiles.get(vehicle).filter(|_| profiles.admits(scope, vehicle)).cloned()
     }
 
+    /// Every profile, with its vehicle.
+    pub fn profiles(&self) -> Vec<(String, Profile)> {
+        self.store.profiles.read().all().map(|(vehicle, profile)| (vehicle.into(), profile.clone())).collect()
+    }
+
     /// Replaces profiles, or removes those given as `None`. Each vehicle appears at most once.
     pub fn set_profiles(&self, profiles: Vec<(String, Option<Profile>)>) -> Result<()> {
         self.store.profiles.set(profiles)
@@ -133,12 +187,12 @@ impl Fleet {
 
     /// Seals and merges everything now, and gives back the space.
     pub fn compact(&self) -> Result<()> {
-        maintenance::compact(&self.store)
+        merging::compact(&self.store)
     }
 
     /// Reads everything that is stored, and reports what is damaged.
     pub fn check(&self) -> CheckReport {
-        maintenance::check(&self.store)
+        CheckReport::of(&self.store)
     }
 
     /// Why writes are failing, if they are.
@@ -148,6 +202,6 @@ impl Fleet {
 
     /// Figures for monitoring.
     pub fn statistics(&self) -> Statistics {
-        self.store.statistics()
+        Statistics::of(&self.store)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use compact_str::CompactString;
 use groundtrack_model::limits::{REFUSALS_BYTES_MAX, REFUSALS_MAX};
-use groundtrack_model::{Refusal, Stamp, Timestamp};
+use groundtrack_model::{Refusal, Timestamp};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -35,16 +35,6 @@ struct Ring {
 }
 
 impl RejectedLog {
-    /// Keeps refusals, which take the stamps from `first` on.
-    pub(crate) fn add(&self, first: Stamp, source: &str, refusals: Vec<Refusal>) {
-        let kept = |(index, refusal)| Rejected {
-            received_at: first.plus(index).time(),
-            source: source.into(),
-            refusal,
-        };
-        self.extend(refusals.into_iter().enumerate().map(kept));
-    }
-
     pub(crate) fn extend(&self, entries: impl IntoIterator<Item = Rejected>) {
         for entry in entries {
             let Ring { oldest_first, bytes } = &mut *self.0.lock();

@@ -2,25 +2,21 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::sync_channel;
-use std::thread;
+use std::thread::{self, Thread};
+use std::time::Duration;
 
-use compact_str::CompactString;
-use groundtrack_model::{Batch, Clock, Refusal, Stamp};
-use groundtrack_storage::{Position, Storage};
+use groundtrack_storage::{self as storage, Storage};
 use parking_lot::Mutex;
 
 use crate::checkpoint::Checkpoint;
+use crate::cluster::Lags;
 use crate::history::History;
 use crate::live::Live;
 use crate::profiles::Profiles;
 use crate::recent::Recent;
+use crate::record::{Feed, Mark, Writes};
 use crate::rejected::RejectedLog;
-use crate::{Error, Result, Settings, ingest};
-
-/// The log's cursor before which every reading is in history.
-pub(crate) const SEALED_CURSOR: &str = "sealed";
-/// The log's cursor before which every reading is in the checkpoint of live state.
-pub(crate) const LIVE_CURSOR: &str = "live";
+use crate::{Error, Result, Settings};
 
 pub(crate) struct Store {
     pub(crate) storage: Storage,
@@ -30,125 +26,148 @@ pub(crate) struct Store {
     pub(crate) live: Live,
     pub(crate) profiles: Profiles,
     pub(crate) rejected: RejectedLog,
-    /// Held for the whole of a seal.
-    pub(crate) checkpoint: Mutex<Checkpoint>,
-    /// Why the last seal failed, if it did.
-    pub(crate) seal_failure: Mutex<Option<Error>>,
+    pub(crate) checkpoint: Checkpoint,
+    pub(crate) applied: Mutex<Applied>,
+    /// Held for the whole of a seal, and while the node changes its partitions.
+    pub(crate) sealing: Mutex<()>,
+    /// Why the node is unfit for requests, if it is: alone, it cannot seal, and in a cluster, it cannot read
+    /// the log.
+    pub(crate) failure: Mutex<Option<Error>>,
     pub(crate) stopping: AtomicBool,
     pub(crate) counters: Counters,
+    pub(crate) lags: Mutex<Lags>,
+}
+
+/// How far live state has come.
+#[derive(Clone)]
+pub(crate) struct Applied {
+    /// In each partition.
+    pub(crate) marks: Vec<Mark>,
+    /// The cost of replaying what came after the last checkpoint.
+    pub(crate) backlog: usize,
 }
 
 #[derive(Default)]
 pub(crate) struct Counters {
-    implausible: AtomicU64,
+    pub(crate) accepted: AtomicU64,
+    pub(crate) refused: AtomicU64,
+    pub(crate) implausible: AtomicU64,
     pub(crate) commits: AtomicU64,
     pub(crate) seals: AtomicU64,
     pub(crate) merges: AtomicU64,
 }
 
-/// Figures for monitoring. Counts start at zero with the process.
-#[derive(Clone, Copy, Debug)]
-pub struct Statistics {
-    /// Vehicles that have sent a reading.
-    pub vehicles: u64,
-    /// Memory held by rows that are not yet sealed.
-    pub recent_bytes: u64,
-    /// Blocks that may still be merged.
-    pub blocks: u64,
-    /// Readings that were stored, but were dated too far ahead to change live state.
-    pub implausible: u64,
-    /// Syncs of the log. Each is shared by the requests that were waiting.
-    pub commits: u64,
-    /// Seals that finished.
-    pub seals: u64,
-    /// Merges that finished.
-    pub merges: u64,
-}
-
-/// One request, once it has its place in the order of writes.
-pub(crate) struct Write {
-    /// The first of its stamps. Its rows take them in order, and then its refusals.
-    pub(crate) stamp: Stamp,
-    pub(crate) batch: Batch,
-    pub(crate) refusals: Vec<Refusal>,
-    pub(crate) source: CompactString,
-}
-
 impl Store {
     /// Loads the checkpoint and replays the log. Both may hold the same write, as applying one twice
-    /// changes nothing. Returns the clock that continues the stamps.
-    pub(crate) fn recover(storage: Storage, settings: Settings) -> Result<(Self, Clock)> {
-        let (live, rejected) = (Live::default(), RejectedLog::default());
-        let checkpoint = Checkpoint::load(&storage, &live, &rejected)?;
-        let (sealed, mut last_stamp) = (storage.log.cursor(SEALED_CURSOR), checkpoint.last_stamp());
-        let start = sealed.min(checkpoint.position());
+    /// changes nothing.
+    pub(crate) fn recover(storage: Storage, settings: Settings) -> Result<Self> {
+        let partitions = storage.log.partitions();
         let store = Self {
-            recent: Recent::new(sealed, last_stamp),
-            history: History::open(&storage.ordered, settings.versions_max)?,
-            profiles: Profiles::load(&storage.control)?,
-            checkpoint: Mutex::new(checkpoint),
-            seal_failure: Mutex::default(),
+            recent: Recent::default(),
+            history: History::new(&storage, settings.versions_max),
+            live: Live::default(),
+            profiles: Profiles::load(&storage)?,
+            rejected: RejectedLog::default(),
+            checkpoint: Checkpoint::new(&storage),
+            applied: Mutex::new(Applied { marks: vec![Mark::default(); partitions], backlog: 0 }),
+            sealing: Mutex::default(),
+            failure: Mutex::default(),
             stopping: AtomicBool::default(),
             counters: Counters::default(),
+            lags: Mutex::default(),
             storage,
             settings,
-            live,
-            rejected,
         };
+        store.load_checkpoint()?;
+        store.replay()?;
+        store.counters.implausible.store(0, Relaxed);
+        Ok(store)
+    }
+
+    /// Brings live state at least as far as the checkpoint.
+    pub(crate) fn load_checkpoint(&self) -> Result<()> {
+        let saved = self.checkpoint.load(&self.live, &self.rejected)?;
+        self.applied.lock().marks.iter_mut().zip(saved).for_each(|(mark, saved)| *mark = saved.max(*mark));
+        Ok(())
+    }
+
+    fn replay(&self) -> Result<()> {
+        // The ends are read last, so that only a log that has lost records can end before a mark.
+        let (mut marks, sealed) = (self.live_marks(), self.history.sealed_marks()?);
+        let ends = self.storage.log.ends()?;
+        if let Some(partition) = (0..ends.len()).find(|&at| marks[at].max(sealed[at]).position > ends[at]) {
+            let cause = "it ends before what has been stored from it, so it was cut short or replaced";
+            return Err(
+                storage::Error::damaged(format_args!("partition {partition} of the log"), cause).into()
+            );
+        }
+        if self.is_alone() {
+            self.recent.adopt(0, sealed[0]);
+            marks[0] = marks[0].min(sealed[0]);
+        }
         // One thread decodes while this one applies.
         let (decoded, records) = sync_channel(16);
         thread::scope(|threads| {
-            let log = &store.storage.log;
             let reader = threads.spawn(move || {
-                log.replay(start, &mut |record, end| {
-                    ingest::decode_record(record, end).map(|record| drop(decoded.send((record, end))))
-                })
-            });
-            for ((writes, stamp), end) in records {
-                last_stamp = last_stamp.max(stamp);
-                if end > sealed {
-                    store.apply(writes, end, stamp);
-                } else {
-                    let backlog =
-                        writes.into_iter().map(|write| Recent::cost(&store.apply_live(write))).sum();
-                    store.checkpoint.lock().fall_behind(backlog);
-                    store.recent.add(Vec::new(), end, stamp);
+                let mut feed = Feed::open(&*self.storage.log, marks.iter().copied().enumerate())?;
+                while marks.iter().zip(&ends).any(|(mark, &end)| mark.position < end) {
+                    if let Some(writes) = feed.next()? {
+                        marks[writes.partition] = writes.end;
+                        drop(decoded.send(writes));
+                    }
                 }
+                Ok(())
+            });
+            for mut writes in records {
+                self.apply_live(&mut writes);
+                self.recent.add(writes);
             }
             reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
-        store.counters.implausible.store(0, Relaxed);
-        Ok((store, Clock::after(last_stamp)))
+        })
     }
 
-    /// Makes the writes of one log record readable. Records come in the log's order, so whatever `recent`
-    /// holds is exactly a stretch of the log, and live state is at least that far on.
-    pub(crate) fn apply(&self, writes: Vec<Write>, end: Position, last_stamp: Stamp) {
-        let batches = writes.into_iter().map(|write| self.apply_live(write)).collect();
-        self.recent.add(batches, end, last_stamp);
+    /// Whether this node has the storage to itself. Its log then has one partition.
+    pub(crate) fn is_alone(&self) -> bool {
+        self.storage.group.is_none()
     }
 
-    fn apply_live(&self, Write { stamp, mut batch, refusals, source }: Write) -> Batch {
-        batch.stamp(stamp);
-        self.counters.implausible.fetch_add(self.live.apply(&batch), Relaxed);
-        self.rejected.add(stamp.plus(batch.len()), &source, refusals);
-        batch
+    pub(crate) fn partitions(&self) -> usize {
+        self.storage.log.partitions()
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stopping.load(Relaxed)
+    }
+
+    pub(crate) fn live_marks(&self) -> Vec<Mark> {
+        self.applied.lock().marks.clone()
+    }
+
+    /// Takes a record into live state. A partition's records come in order.
+    pub(crate) fn apply_live(&self, writes: &mut Writes) {
+        for batch in &writes.batches {
+            self.counters.implausible.fetch_add(self.live.apply(batch), Relaxed);
+        }
+        self.rejected.extend(std::mem::take(&mut writes.rejected));
+        let mut applied = self.applied.lock();
+        applied.marks[writes.partition] = writes.end.max(applied.marks[writes.partition]);
+        applied.backlog += writes.batches.iter().map(Recent::cost).sum::<usize>();
+    }
+
+    /// Whether there is room for more recent rows, now or within some time.
+    pub(crate) fn wait_for_room(&self, patience: Duration) -> bool {
+        self.recent.wait_until_below(2 * self.settings.recent_bytes, patience)
+    }
+
+    pub(crate) fn keep_for_seal(&self, writes: Writes, sealer: &Thread) {
+        self.recent.add(writes);
+        if self.recent.backlog() >= self.settings.recent_bytes {
+            sealer.unpark();
+        }
     }
 
     pub(crate) fn health(&self) -> Result<()> {
         self.storage.log.health()?;
-        self.seal_failure.lock().clone().map_or(Ok(()), Err)
-    }
-
-    pub(crate) fn statistics(&self) -> Statistics {
-        Statistics {
-            vehicles: self.live.len() as u64,
-            recent_bytes: self.recent.backlog() as u64,
-            blocks: self.history.block_count() as u64,
-            implausible: self.counters.implausible.load(Relaxed),
-            commits: self.counters.commits.load(Relaxed),
-            seals: self.counters.seals.load(Relaxed),
-            merges: self.counters.merges.load(Relaxed),
-        }
+        self.failure.lock().clone().map_or(Ok(()), Err)
     }
 }

@@ -62,7 +62,7 @@ pub struct Refusal {
 }
 
 /// What a reader made of its input.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Decoded {
     /// The good readings, in the order of the input.
     pub batch: Batch,
@@ -113,6 +113,11 @@ impl BatchBuilder {
         let signal = signals.intern(name);
         self.named_in.resize(signals.len(), 0);
         Ok(signal)
+    }
+
+    /// How many different signals have been named.
+    pub fn signal_count(&self) -> usize {
+        self.decoded.batch.signals.len()
     }
 
     /// The name that has this number.

@@ -73,13 +73,9 @@ struct Later {
 }
 
 impl Later {
-    /// Whether an earlier value is new, and its signal has room for it. `5`, `5.0` and `5.00` are one value.
+    /// Whether an earlier value is new, and its signal has room for it.
     fn admit(&mut self, cell: Cell, versions_max: usize) -> bool {
-        let (kind, bits) = match cell.number().map(|number| number.to_whole().ok_or(number.to_f64())) {
-            Some(Ok(whole)) => (Kind::Integer, whole),
-            Some(Err(fraction)) => (Kind::Float, fraction.to_bits().into()),
-            None => (cell.kind, cell.bits.into()),
-        };
+        let (kind, bits) = cell.identity();
         let count = self.counts.entry(cell.signal).or_default();
         let is_admitted = *count < versions_max && self.values.insert((cell.signal, kind, bits));
         *count += usize::from(is_admitted);

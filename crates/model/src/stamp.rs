@@ -33,8 +33,9 @@ impl Stamp {
         self.moved_to(Timestamp(self.time().0 + count as i64))
     }
 
+    /// The same site's stamp for another moment.
     #[inline]
-    fn moved_to(self, time: Timestamp) -> Self {
+    pub fn moved_to(self, time: Timestamp) -> Self {
         let nanos = time.0.max(0) as u64;
         Self { seconds: (nanos / SECOND as u64) as u32, nanos: (nanos % SECOND as u64) as u32, ..self }
     }

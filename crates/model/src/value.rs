@@ -119,6 +119,15 @@ pub struct Cell {
 }
 
 impl Cell {
+    /// Equal for the cells of one batch that hold the same value. `5`, `5.0` and `5.00` are one value.
+    pub fn identity(self) -> (Kind, i128) {
+        match self.number().map(|number| number.to_whole().ok_or(number.to_f64())) {
+            Some(Ok(whole)) => (Kind::Integer, whole),
+            Some(Err(fraction)) => (Kind::Float, fraction.to_bits().into()),
+            None => (self.kind, self.bits.into()),
+        }
+    }
+
     /// The value, if it is a number.
     #[inline]
     pub fn number(self) -> Option<Number> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use groundtrack_fleet::Fleet;
 use groundtrack_model::limits::BODY_BYTES_MAX;
+use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
 
 use crate::budget::Budget;
@@ -15,29 +16,32 @@ use crate::tokens::Tokens;
 const REPLIES_BYTES: usize = 256 << 20;
 
 pub(crate) struct App {
-    pub(crate) fleet: Fleet,
+    pub(crate) fleet: Arc<Fleet>,
     pub(crate) tokens: Tokens,
     pub(crate) metrics: Metrics,
     pub(crate) bodies: Budget,
     pub(crate) replies: Budget,
-    /// Decoding, reading and upkeep each have their own threads, so none can starve another.
+    /// Each kind of work has its own threads, so that none can starve another. Live state then stays
+    /// readable while tracks wait for history.
     pub(crate) decoders: Pool,
     pub(crate) readers: Pool,
+    pub(crate) historians: Pool,
     pub(crate) upkeep: Pool,
 }
 
 impl App {
-    pub(crate) fn new(fleet: Fleet, tokens: Tokens) -> Self {
+    pub(crate) fn new(fleet: Fleet, tokens: Tokens, metrics: Registry) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let (decoders, readers, upkeep) = (Pool::new(2 * cores), Pool::new(4 * cores), Pool::new(4));
+        let [decoders, readers, historians, upkeep] = [2 * cores, 4 * cores, 4 * cores, 4].map(Pool::new);
         Self {
-            fleet,
+            fleet: Arc::new(fleet),
             tokens,
-            metrics: Metrics::new(),
+            metrics: Metrics::new(metrics),
             bodies: Budget::new(4 * BODY_BYTES_MAX),
             replies: Budget::new(REPLIES_BYTES),
             decoders,
             readers,
+            historians,
             upkeep,
         }
     }

@@ -30,12 +30,15 @@ const IDLE_MAX: Duration = Duration::from_mins(2);
 const UNREAD_MAX: Duration = Duration::from_mins(5);
 /// How long a stop waits for the requests under way.
 const STOP_WAIT: Duration = Duration::from_secs(5);
+const TOKEN_RELOAD: Duration = Duration::from_secs(1);
 
 impl Server {
     /// Serves until `stop` resolves, and then finishes the requests under way.
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let (connections, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS_MAX)));
-        let mut stop = pin!(stop);
+        let mut stop = pin!(async {
+            tokio::select! { () = stop => {}, () = self.follow_token(), if self.0.app.tokens.is_shared => {} }
+        });
         loop {
             let next = async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
             match tokio::select! { next = next => next, () = &mut stop => break } {
@@ -57,6 +60,16 @@ impl Server {
         drop(listener);
         if tokio::time::timeout(STOP_WAIT, connections.shutdown()).await.is_err() {
             tracing::warn!("closing connections that are still busy");
+        }
+    }
+
+    /// Takes in what other nodes do to the token, without end.
+    async fn follow_token(&self) {
+        loop {
+            tokio::time::sleep(TOKEN_RELOAD).await;
+            let app = Arc::clone(&self.0.app);
+            // While the control store is out of reach, the last token that was read holds.
+            drop(tokio::task::spawn_blocking(move || app.tokens.reload()).await);
         }
     }
 

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use groundtrack_fleet::{Fleet, Settings};
 use groundtrack_storage::Storage;
+use prometheus_client::registry::Registry;
 
 use self::app::App;
 use self::guard::Guard;
@@ -25,6 +26,7 @@ pub use self::routes::telemetry::{IngestReport, LineError, TelemetryParams};
 pub use self::routes::track::TrackParams;
 pub use self::routes::vehicles::VehiclesParams;
 use self::tokens::Tokens;
+pub use self::tokens::copy_token;
 
 /// How the server is reached.
 #[derive(Clone, Debug, Default)]
@@ -71,15 +73,25 @@ struct Shared {
 }
 
 impl Server {
-    /// Recovers the store.
-    pub fn open(storage: Storage, settings: Settings, exposure: &Exposure) -> Result<Self, StartError> {
-        let tokens = Tokens::load(&storage.control, exposure.is_public())?;
-        if exposure.is_public() && !tokens.is_required() {
+    /// Recovers the store. `metrics` are served beside its own.
+    pub fn open(
+        storage: Storage,
+        settings: Settings,
+        exposure: &Exposure,
+        metrics: Registry,
+    ) -> Result<Self, StartError> {
+        let tokens = Tokens::load(&storage, exposure.is_public())?;
+        if exposure.is_public() && !tokens.exists() {
             return Err(StartError::PublicWithoutToken);
         }
-        let app = Arc::new(App::new(Fleet::open(storage, settings)?, tokens));
+        let app = Arc::new(App::new(Fleet::open(storage, settings)?, tokens, metrics));
         let router = routes::router().with_state(Arc::clone(&app));
         Ok(Self(Arc::new(Shared { app, guard: Guard::new(exposure), router })))
+    }
+
+    /// The store, for what feeds it besides HTTP.
+    pub fn fleet(&self) -> &Arc<Fleet> {
+        &self.0.app.fleet
     }
 
     /// A token that lasts as long as this process. It is for those who can read the data folder anyway.

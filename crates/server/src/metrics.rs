@@ -1,14 +1,15 @@
 //! Figures for Prometheus. No label holds anything that a client chose.
 
 use std::fmt;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use axum::http::{Method, Request, StatusCode};
 use groundtrack_fleet::Fleet;
 use prometheus_client::encoding::text;
-use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
@@ -33,16 +34,16 @@ impl Activity {
 type Labels = ([(&'static str, &'static str); 1], [(&'static str, u16); 1]);
 
 pub(crate) struct Metrics {
-    pub(crate) accepted: Counter,
-    pub(crate) rejected: Counter,
     requests: Family<Labels, Histogram>,
+    /// Those of the services underneath.
+    others: Registry,
 }
 
 impl Metrics {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(others: Registry) -> Self {
         let requests =
             Family::new_with_constructor((|| Histogram::new(exponential_buckets(1e-4, 4.0, 9))) as fn() -> _);
-        Self { accepted: Counter::default(), rejected: Counter::default(), requests }
+        Self { requests, others }
     }
 
     pub(crate) fn observe(&self, activity: Activity, status: StatusCode, time: Duration) {
@@ -52,10 +53,10 @@ impl Metrics {
 
     pub(crate) fn render(&self, fleet: &Fleet) -> Result<String, fmt::Error> {
         let (mut all, store) = (Registry::with_prefix("groundtrack"), fleet.statistics());
-        all.register("readings_accepted", "Readings acknowledged", self.accepted.clone());
-        all.register("readings_rejected", "Readings refused as invalid", self.rejected.clone());
         all.register("request_seconds", "Time until a reply starts", self.requests.clone());
         let counters = [
+            ("readings_accepted", "Readings acknowledged", store.accepted),
+            ("readings_rejected", "Readings refused as invalid", store.refused),
             ("readings_implausible", "Readings stored, but dated over a day ahead", store.implausible),
             ("log_commits", "Syncs of the log", store.commits),
             ("seals", "Times that recent readings were sealed", store.seals),
@@ -64,7 +65,9 @@ impl Metrics {
         let gauges = [
             ("vehicles", "Vehicles that have sent a reading", store.vehicles),
             ("recent_bytes", "Memory held by readings not yet sealed", store.recent_bytes),
-            ("blocks", "Blocks that may still be merged", store.blocks),
+            ("blocks", "The most blocks that may still be merged in a partition", store.blocks),
+            ("partitions", "Partitions of the log", store.partitions),
+            ("partitions_owned", "Partitions that this node seals and merges", store.partitions_owned),
             ("writable", "1 while writes can be acknowledged", fleet.health().is_ok().into()),
         ];
         for (name, help, value) in counters {
@@ -73,7 +76,19 @@ impl Metrics {
         for (name, help, value) in gauges {
             all.register(name, help, ConstGauge::new(value as i64));
         }
+        let (seconds, records) =
+            (Family::<_, Gauge<f64, AtomicU64>>::default(), Family::<_, Gauge>::default());
+        for (reader, lag) in [("live", store.live_lag), ("seal", store.seal_lag)] {
+            seconds.get_or_create(&[("reader", reader)]).set(lag.time.as_secs_f64());
+            records.get_or_create(&[("reader", reader)]).set(lag.records as i64);
+        }
+        all.register("lag_seconds", "How long a reader has been behind the log", seconds);
+        all.register("lag_records", "Records of the log that a reader has yet to apply", records);
+
         let mut page = String::new();
-        text::encode(&mut page, &all).map(|()| page)
+        [&all, &self.others]
+            .into_iter()
+            .try_for_each(|registry| text::encode_registry(&mut page, registry))?;
+        text::encode_eof(&mut page).map(|()| page)
     }
 }

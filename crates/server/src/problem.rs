@@ -64,7 +64,10 @@ impl IntoResponse for Problem {
 impl From<storage::Error> for Problem {
     fn from(error: storage::Error) -> Self {
         // Clients keep their readings and try again after a 503.
-        if matches!(error, storage::Error::DiskFull(_) | storage::Error::Halted(_)) {
+        if matches!(
+            error,
+            storage::Error::DiskFull(_) | storage::Error::Halted(_) | storage::Error::Unavailable { .. }
+        ) {
             return Self::new(StatusCode::SERVICE_UNAVAILABLE, error);
         }
         tracing::error!("a request failed: {error}");
@@ -75,7 +78,7 @@ impl From<storage::Error> for Problem {
 impl From<fleet::Error> for Problem {
     fn from(error: fleet::Error) -> Self {
         match error {
-            fleet::Error::Overloaded | fleet::Error::Stopping => {
+            fleet::Error::Overloaded | fleet::Error::Stopping | fleet::Error::Superseded => {
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
             }
             fleet::Error::Storage(error) => error.into(),

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use groundtrack_model::Scope;
 use groundtrack_storage::frame::Format;
-use groundtrack_storage::{self as storage, ControlStore};
+use groundtrack_storage::{self as storage, ControlStore, Storage};
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -24,6 +24,8 @@ pub(crate) struct Tokens {
     admin: RwLock<Option<Hash>>,
     owner: (String, Hash),
     is_public: bool,
+    /// Whether other nodes can change the token.
+    pub(crate) is_shared: bool,
 }
 
 fn generate() -> (String, Hash) {
@@ -32,14 +34,32 @@ fn generate() -> (String, Hash) {
     (token, hash)
 }
 
+/// Gives a store another's token, unless it has one. Readings that needed a token then still do.
+pub fn copy_token(from: &dyn ControlStore, to: &dyn ControlStore) -> storage::Result<()> {
+    from.get(KEY)?.map_or(Ok(()), |record| to.compare_and_set(KEY, None, Some(&record)).map(drop))
+}
+
 impl Tokens {
-    pub(crate) fn load(control: &Arc<dyn ControlStore>, is_public: bool) -> storage::Result<Self> {
-        let admin = control.get(KEY)?.map(|record| FORMAT.open_record(&record, KEY)).transpose()?;
-        Ok(Self { control: Arc::clone(control), admin: RwLock::new(admin), owner: generate(), is_public })
+    pub(crate) fn load(storage: &Storage, is_public: bool) -> storage::Result<Self> {
+        let (control, is_shared) = (Arc::clone(&storage.control), storage.group.is_some());
+        let tokens = Self { control, admin: RwLock::default(), owner: generate(), is_public, is_shared };
+        tokens.reload().map(|()| tokens)
     }
 
-    pub(crate) fn is_required(&self) -> bool {
+    pub(crate) fn reload(&self) -> storage::Result<()> {
+        let admin = self.admin.upgradable_read();
+        let stored = self.control.get(KEY)?.map(|record| FORMAT.open_record(&record, KEY)).transpose()?;
+        *RwLockUpgradableReadGuard::upgrade(admin) = stored;
+        Ok(())
+    }
+
+    pub(crate) fn exists(&self) -> bool {
         self.admin.read().is_some()
+    }
+
+    /// A node that other machines can reach stays closed, even if the token is revoked through another.
+    pub(crate) fn is_required(&self) -> bool {
+        self.is_public || self.exists()
     }
 
     pub(crate) fn owner(&self) -> &str {
@@ -67,6 +87,7 @@ impl Tokens {
     }
 
     fn change(&self, new: Option<Hash>, replace: bool) -> Result<(), Problem> {
+        self.reload()?;
         let admin = self.admin.upgradable_read();
         let record = |hash: Option<Hash>| hash.map(|hash| FORMAT.wrap_record(&hash));
         let expected = record(admin.filter(|_| replace));

@@ -15,6 +15,7 @@ pub trait ControlStore: Send + Sync {
     fn write(&self, records: Vec<(String, Option<Vec<u8>>)>) -> Result<()>;
 
     /// Sets or deletes a record only if it is now `expected`, and says whether it was.
+    /// After an error, it may or may not have happened.
     fn compare_and_set(&self, key: &str, expected: Option<&[u8]>, new: Option<&[u8]>) -> Result<bool>;
 
     /// Reads everything that is kept, and returns the damage found.

@@ -26,6 +26,14 @@ pub enum Error {
     InUse(PathBuf),
     #[error("{0} holds other files and is not a Groundtrack store; choose an empty or new folder")]
     NotAStore(PathBuf),
+    #[error("the log does not have the records that come next")]
+    Released,
+    /// A service is down or slow, and may come back.
+    #[error("{service} is not available: {cause}")]
+    Unavailable { service: &'static str, cause: String },
+    /// A service works, but will not do as it is set up.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl Error {

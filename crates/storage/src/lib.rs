@@ -9,13 +9,15 @@ mod error;
 pub mod frame;
 mod log;
 mod ordered;
+mod register;
 
 use std::sync::Arc;
 
 pub use control::ControlStore;
 pub use error::{Error, Result};
-pub use log::{Log, Position};
+pub use log::{Group, Log, Partition, Position, Reader, Record};
 pub use ordered::{Mutation, OrderedStore, Table};
+pub use register::Register;
 
 /// One back end for each seam.
 #[derive(Clone)]
@@ -26,4 +28,6 @@ pub struct Storage {
     pub ordered: Arc<dyn OrderedStore>,
     /// Where settings and other small records live.
     pub control: Arc<dyn ControlStore>,
+    /// The other nodes that use the same storage. `None` if this process has it to itself.
+    pub group: Option<Arc<dyn Group>>,
 }

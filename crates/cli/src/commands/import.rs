@@ -15,8 +15,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Summary, status};
 use crate::arguments::StoreArguments;
-use crate::client::{Client, Missing};
+use crate::client::Client;
 use crate::output::printable;
+use crate::store::Missing;
 
 const PIECE_BYTES: usize = 4 << 20;
 /// Refusals that are printed. The store keeps more.
@@ -96,7 +97,10 @@ pub(super) fn print_total(total: &IngestReport, format: Summary, what: &str) -> 
 }
 
 /// A file's pieces, each read and unpacked while the one before is being stored.
-fn read_ahead(path: &Path, progress: &ProgressBar) -> Result<impl Iterator<Item = io::Result<Piece>>> {
+pub(super) fn read_ahead(
+    path: &Path,
+    progress: &ProgressBar,
+) -> Result<impl Iterator<Item = io::Result<Piece>>> {
     if path.is_dir() {
         bail!("this is a folder; name the files in it");
     }

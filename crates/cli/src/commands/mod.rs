@@ -1,7 +1,9 @@
 //! The commands.
 
 mod import;
+mod migrate;
 mod operations;
+mod plan;
 mod query;
 mod serve;
 mod simulate;
@@ -23,7 +25,7 @@ pub(crate) enum Command {
     Vehicles(query::Vehicles),
     /// Show where one vehicle has been
     Track(query::Track),
-    /// Send a seeded, simulated fleet to the store or to standard output
+    /// Send a seeded, simulated fleet to the store, a Kafka topic or standard output
     Simulate(simulate::Simulate),
     /// Read everything that is stored, and report damage
     Check(operations::Check),
@@ -31,6 +33,10 @@ pub(crate) enum Command {
     Compact,
     /// Make or end the admin token
     Token(operations::Token),
+    /// Copy the data folder, or a table in HBase, into a cluster, and verify the copy
+    Migrate(migrate::Migrate),
+    /// Size a cluster, and compare row keys on a sample
+    Plan(plan::Plan),
 }
 
 pub(crate) async fn run(Arguments { command, store }: Arguments) -> Result<ExitCode> {
@@ -43,6 +49,8 @@ pub(crate) async fn run(Arguments { command, store }: Arguments) -> Result<ExitC
         Command::Check(check) => check.run(&store).await,
         Command::Compact => operations::compact(&store).await,
         Command::Token(token) => token.run(&store).await,
+        Command::Migrate(migrate) => tokio::task::block_in_place(|| migrate.run(&store)),
+        Command::Plan(plan) => plan.run(),
     }
 }
 

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Summary, status};
 use crate::arguments::StoreArguments;
-use crate::client::{Client, Missing};
+use crate::client::Client;
 use crate::output::printable;
+use crate::store::Missing;
 
 #[derive(clap::Args)]
 pub(crate) struct Check {

@@ -13,8 +13,9 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::import::{load_files, print_total};
 use super::{Summary, status};
 use crate::arguments::StoreArguments;
-use crate::client::{Client, Missing};
+use crate::client::Client;
 use crate::output::{Style, printable};
+use crate::store::Missing;
 
 #[derive(clap::Args)]
 pub(crate) struct Vehicles {

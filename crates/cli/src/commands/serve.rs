@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 use std::net::ToSocketAddrs;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use groundtrack_cluster::Role;
 use groundtrack_server::{Exposure, Server};
 use groundtrack_storage::embedded;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -14,6 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::arguments::StoreArguments;
 use crate::client::BadUsage;
 use crate::folder::Note;
+use crate::store::{self, Missing, Opened};
 
 /// Connections that may wait to be accepted, as when a fleet reconnects after an outage.
 const BACKLOG: u32 = 4096;
@@ -30,21 +33,24 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(super) async fn run(self, store: &StoreArguments) -> Result<ExitCode> {
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let address = self.listen.to_socket_addrs().ok().and_then(Iterator::min);
         let address = address.ok_or_else(|| {
             BadUsage(format!("--listen must be like 127.0.0.1:7470, and is {:?}", self.listen))
         })?;
         allow_many_connections();
 
-        let storage = embedded::open(&store.data)?;
-        Note::take_down(&store.data);
-        let server = Server::open(
-            storage,
-            store.settings(),
-            &Exposure { address: Some(address), allowed_hosts: self.allow_host },
-        )?;
+        let Opened { cluster, storage, settings } = store::open(store, Role::Node, Missing::Create)?;
+        if cluster.hbase().is_some() && embedded::exists(&store.data) {
+            tracing::warn!(
+                "the store in {} is not served with --hbase; `groundtrack migrate` copies it",
+                store.data.display()
+            );
+        }
+        let (control, exposure) = (
+            Arc::clone(&storage.control),
+            Exposure { address: Some(address), allowed_hosts: self.allow_host },
+        );
+        let server = Server::open(storage, settings, &exposure, cluster.registry())?;
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         let listening = socket
             .set_reuseaddr(true)
@@ -52,9 +58,13 @@ impl Serve {
             .and_then(|()| socket.listen(BACKLOG));
         let listener = listening.with_context(|| format!("cannot listen on {address}"))?;
         let address = listener.local_addr()?;
+        let _source = cluster.consume(&control, server.fleet())?;
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
         // A full disk must not keep the server from answering reads.
-        let note = Note { address, token: server.owner_token().into() }.post(&store.data);
+        let note =
+            Note { address, token: server.owner_token().into(), tables: store.tables() }.post(&store.data);
         let _note =
             note.inspect_err(|error| tracing::warn!("commands need --server to find this server: {error}"));
         writeln!(io::stdout(), "listening on http://{address}")?;

@@ -6,13 +6,17 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use groundtrack_cluster::kafka::Publisher;
+use groundtrack_cluster::{Cluster, Options};
+use groundtrack_fleet::Outlet;
 use groundtrack_formats::write::{Columns, Format, Writer};
 use groundtrack_model::{Batch, Slice, Timestamp, parse_duration, sort};
 use groundtrack_simulator::{Profile, Simulation};
 use tokio::time::Instant;
 
 use crate::arguments::StoreArguments;
-use crate::client::{BadUsage, Client, Missing};
+use crate::client::{BadUsage, Client};
+use crate::store::Missing;
 
 const REQUEST_READINGS: usize = 10_000;
 const SECOND: Duration = Duration::from_secs(1);
@@ -45,6 +49,9 @@ pub(crate) struct Simulate {
     /// Print them in this format instead: json, ndjson, csv or geojson
     #[arg(long)]
     format: Option<String>,
+    /// Send them to this topic of --kafka, as JSON keyed by vehicle [default: the source topic]
+    #[arg(long, value_name = "TOPIC", num_args = 0..=1, default_missing_value = "")]
+    pub(crate) topic: Option<String>,
 }
 
 impl Simulate {
@@ -57,6 +64,14 @@ impl Simulate {
         let mut sink = if self.stdout {
             let format = self.format.map_or(Ok(Format::Ndjson), |name| name.parse());
             Sink::Output(format.map_err(|cause| BadUsage(format!("--format {cause}")))?, None)
+        } else if let Some(topic) = self.topic {
+            let topic =
+                Some(topic).filter(|topic| !topic.is_empty()).or_else(|| store.cluster.source_topic());
+            let cluster = Cluster::connect(&Options { hbase: Vec::new(), ..store.cluster.clone() })?;
+            let Some((kafka, topic)) = cluster.kafka().zip(topic) else {
+                bail!(BadUsage("--topic needs --kafka, and a name if there is no source topic".into()));
+            };
+            Sink::Topic(kafka.publisher(&topic)?, 0)
         } else {
             Sink::Store(Client::connect(store, Missing::Create).await?, 0)
         };
@@ -84,6 +99,7 @@ enum Sink {
     Output(Format, Option<Writer>),
     /// With the count of readings stored.
     Store(Client, usize),
+    Topic(Publisher, usize),
 }
 
 impl Sink {
@@ -110,6 +126,11 @@ impl Sink {
                     *stored += report.accepted;
                 }
             }
+            Self::Topic(topic, sent) => {
+                topic.send(batch);
+                topic.flush()?;
+                *sent += batch.len();
+            }
         }
         Ok(())
     }
@@ -119,6 +140,7 @@ impl Sink {
         match self {
             Self::Output(_, writer) => writer.into_iter().for_each(|writer| writer.finish(None, &mut bytes)),
             Self::Store(_, stored) => writeln!(bytes, "readings: {stored} stored")?,
+            Self::Topic(_, sent) => writeln!(bytes, "readings: {sent} sent")?,
         }
         io::stdout().write_all(&bytes)
     }

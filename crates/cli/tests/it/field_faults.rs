@@ -164,7 +164,7 @@ fn unfinished_tails_and_files_do_not_stop_a_start() {
             .unwrap();
         fs::write(&log, [&fs::read(&log).unwrap(), tail].concat()).unwrap();
         for unfinished in
-            ["log/cursors.new", "blocks/tables/99", "blocks/blobs/99", "blocks/v99", "server.json"]
+            ["log/marks.new", "blocks/tables/99", "blocks/blobs/99", "blocks/v99", ".server.json"]
         {
             fs::write(store.data.join(unfinished), tail).unwrap();
         }

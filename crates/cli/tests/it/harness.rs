@@ -89,8 +89,12 @@ impl Server {
         self.process.id()
     }
 
+    pub(crate) fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
     pub(crate) fn terminate(mut self) -> ExitStatus {
-        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         self.process.wait().unwrap()
     }
 
@@ -185,6 +189,13 @@ impl Client {
         list.iter().map(|element| element[field].clone()).collect()
     }
 
+    /// `name` has its labels, and no prefix.
+    #[track_caller]
+    pub(crate) fn metric(&self, name: &str) -> f64 {
+        let (page, start) = (self.get("/metrics").expect(200).text, format!("groundtrack_{name} "));
+        page.lines().find_map(|line| line.strip_prefix(&start)).unwrap().parse().unwrap()
+    }
+
     pub(crate) fn post_json(&self, body: impl std::fmt::Display) -> Reply {
         self.send("POST /v1/telemetry", &[("content-type", "application/json")], body.to_string())
     }
@@ -196,8 +207,13 @@ impl Client {
 }
 
 #[track_caller]
-pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
+pub(crate) fn wait_until(what: &str, is_so: impl FnMut() -> bool) {
+    wait_up_to(Duration::from_mins(1), what, is_so);
+}
+
+#[track_caller]
+pub(crate) fn wait_up_to(patience: Duration, what: &str, mut is_so: impl FnMut() -> bool) {
+    let deadline = Instant::now() + patience;
     while !is_so() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));

@@ -38,6 +38,6 @@ fn sigterm_under_load_is_a_clean_stop() {
     let server = store.serve("--recent-mib 1");
     let client = server.client.clone();
     ledger.load_until(&client, 50, || assert!(server.terminate().success()));
-    assert!(!store.data.join("server.json").exists());
+    assert!(!store.data.join(".server.json").exists());
     assert_eq!(ledger.count_lost(&store.serve("")), 0);
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::json;
@@ -53,18 +54,32 @@ impl Account {
 }
 
 impl Ledger {
-    /// Writes until `batches` are acknowledged, and calls `interrupt` with the writers still going.
-    pub(crate) fn load_until(&mut self, client: &Client, batches: usize, interrupt: impl FnOnce()) {
-        let acknowledged = &AtomicUsize::new(0);
+    /// Writes, through the clients in turn, for as long as `meanwhile` runs. That can wait for a number of
+    /// further batches to be acknowledged.
+    pub(crate) fn load(&mut self, clients: &[&Client], meanwhile: impl FnOnce(&dyn Fn(usize))) {
+        let (acknowledged, running) = (&AtomicUsize::new(0), Arc::new(()));
         std::thread::scope(|threads| {
             for (writer, account) in self.0.iter_mut().enumerate() {
+                let (running, mut clients) = (Arc::downgrade(&running), clients.iter().cycle());
                 threads.spawn(move || {
-                    while let Some(status) = account.send(writer, client) {
-                        acknowledged.fetch_add((status == 204).into(), Relaxed);
+                    while let Some(client) = clients.next().filter(|_| running.strong_count() > 0) {
+                        acknowledged.fetch_add((account.send(writer, client) == Some(204)).into(), Relaxed);
                     }
                 });
             }
-            wait_until("enough batches are acknowledged", || acknowledged.load(Relaxed) >= batches);
+            meanwhile(&|batches| {
+                let goal = acknowledged.load(Relaxed) + batches;
+                wait_until("enough batches are acknowledged", || acknowledged.load(Relaxed) >= goal);
+            });
+            // A panic drops it too, so that the writers never outlive the test.
+            drop(running);
+        });
+    }
+
+    /// Writes until `batches` are acknowledged, and calls `interrupt` with the writers still going.
+    pub(crate) fn load_until(&mut self, client: &Client, batches: usize, interrupt: impl FnOnce()) {
+        self.load(&[client], |wait_for_batches| {
+            wait_for_batches(batches);
             interrupt();
         });
     }
@@ -76,13 +91,28 @@ impl Ledger {
 
     /// Reads every track and state, and returns how many acknowledged batches are missing.
     pub(crate) fn count_lost(&self, client: &Client) -> usize {
+        self.audit(client, |stored| {
+            assert!(stored.iter().all(|batches| *batches == stored[0]), "a batch was stored in part");
+        })
+    }
+
+    /// The same for a cluster, where a batch that got no answer may be there for only some of its vehicles.
+    pub(crate) fn count_lost_by_vehicle(&self, client: &Client) -> usize {
+        self.audit(client, |_| ())
+    }
+
+    fn audit(&self, client: &Client, check: impl Fn(&[BTreeSet<u64>])) -> usize {
         let mut lost = 0;
         for (writer, account) in self.0.iter().enumerate() {
             let stored: Vec<_> =
                 (0..VEHICLES).map(|vehicle| batches_of(client, &format!("w{writer}v{vehicle}"))).collect();
-            assert!(stored.iter().all(|batches| *batches == stored[0]), "a batch was stored in part");
-            assert!(stored[0].last() < Some(&account.sent) || account.sent == 0);
-            lost += account.acknowledged.difference(&stored[0]).count();
+            check(&stored);
+            assert!(stored.iter().flatten().all(|&batch| batch < account.sent));
+            lost += account
+                .acknowledged
+                .iter()
+                .filter(|batch| stored.iter().any(|own| !own.contains(batch)))
+                .count();
         }
         lost
     }

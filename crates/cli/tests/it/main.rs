@@ -4,6 +4,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod api;
+mod cluster;
 mod commands;
 mod disk_faults;
 mod field_faults;
@@ -12,4 +13,5 @@ mod harness;
 mod kills;
 mod ledger;
 mod limits;
+mod plan;
 mod real_data;

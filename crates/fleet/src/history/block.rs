@@ -1,11 +1,11 @@
 //! Blocks: the rows of many vehicles, sorted, and cut into pages that are each one segment.
 //!
 //! ```text
-//! index: 'i' ‖ random name (8)
-//! page:  'p' ‖ random name (8) ‖ number (4)
+//! index: name (8)
+//! page:  name (8) ‖ number (4)
 //! ```
 //!
-//! A block exists from when its index is written, after its pages, until its index is deleted, before them.
+//! A block exists while its partition's manifest lists it.
 //! Indexes stay in memory, at about a hundredth of a byte for each row.
 
 use std::sync::Arc;
@@ -23,7 +23,7 @@ const INDEX_FORMAT: Format = Format(1);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Block {
-    name: u64,
+    pub(super) name: u64,
     pages: Vec<Page>,
 }
 
@@ -39,8 +39,8 @@ pub(super) struct Page {
 }
 
 impl Block {
-    pub(super) fn new() -> Self {
-        Self { name: rand::random(), pages: Vec::new() }
+    pub(super) fn new(name: u64) -> Self {
+        Self { name, pages: Vec::new() }
     }
 
     /// Adds a page, and returns the key that its segment belongs under.
@@ -53,12 +53,8 @@ impl Block {
         self.pages.iter().map(|page| page.rows).sum()
     }
 
-    fn index_key(&self) -> Vec<u8> {
-        [&b"i"[..], &self.name.to_be_bytes()].concat()
-    }
-
     fn page_key(&self, number: usize) -> Vec<u8> {
-        [&b"p"[..], &self.name.to_be_bytes(), &(number as u32).to_be_bytes()].concat()
+        [&self.name.to_be_bytes()[..], &(number as u32).to_be_bytes()].concat()
     }
 
     pub(super) fn page_keys(&self) -> impl Iterator<Item = Vec<u8>> {
@@ -84,35 +80,36 @@ impl Block {
         })
     }
 
-    /// Makes the block exist. Its pages are already durable.
-    pub(super) fn publish(&self, store: &dyn OrderedStore) -> Result<()> {
-        Ok(store.write(Table::Blocks, vec![(self.index_key(), Some(INDEX_FORMAT.wrap_record(self)))])?)
+    /// The key of its index, and the index.
+    pub(super) fn index(&self) -> (Vec<u8>, Vec<u8>) {
+        (self.name.to_be_bytes().into(), INDEX_FORMAT.wrap_record(self))
     }
 
-    pub(super) fn load_all(store: &dyn OrderedStore) -> Result<Vec<Arc<Self>>> {
-        let load = |key: Vec<u8>| {
-            let index = store.get(Table::Blocks, &key)?.unwrap_or_default();
-            Ok(Arc::new(INDEX_FORMAT.open_record(&index, super::stream::describe(Table::Blocks, &key))?))
+    /// Those of some blocks that have not been deleted.
+    pub(super) fn load(store: &dyn OrderedStore, names: &[u64]) -> Result<Vec<Arc<Self>>> {
+        let (keys, mut indexes) =
+            (names.iter().map(|name| name.to_be_bytes()).collect::<Vec<_>>(), Vec::new());
+        while indexes.len() < keys.len() {
+            indexes.extend(
+                store.get_ahead(Table::Blocks, &mut keys[indexes.len()..].iter().map(|key| &key[..]))?,
+            );
+        }
+        let open = |(key, index): (&[u8; 8], Vec<u8>)| {
+            Ok(Arc::new(INDEX_FORMAT.open_record(&index, super::stream::describe(Table::Blocks, key))?))
         };
-        store.keys(Table::Blocks, b"i"..b"j", usize::MAX)?.into_iter().map(load).collect()
+        keys.iter().zip(indexes).filter_map(|(key, index)| Some((key, index?))).map(open).collect()
     }
 
-    pub(super) fn delete(store: &dyn OrderedStore, blocks: &[Arc<Self>]) -> Result<()> {
-        remove(store, blocks.iter().map(|block| block.index_key()))?;
-        remove(store, blocks.iter().flat_map(|block| block.page_keys()))
+    /// Deletes whatever was written of some blocks.
+    pub(super) fn delete(store: &dyn OrderedStore, names: &[u64]) -> Result<()> {
+        let mut keys = Vec::new();
+        for name in names {
+            keys.extend(store.keys(
+                Table::Blocks,
+                &name.to_be_bytes()..&(name + 1).to_be_bytes(),
+                usize::MAX,
+            )?);
+        }
+        Ok(store.write(Table::Blocks, keys.into_iter().map(|key| (key, None)).collect())?)
     }
-
-    /// Deletes the pages that belong to none of `blocks`, which a crash leaves. No block may be under way.
-    pub(super) fn sweep(store: &dyn OrderedStore, blocks: &[Arc<Self>]) -> Result<()> {
-        let is_owned =
-            |key: &[u8]| blocks.iter().any(|block| key[1..].starts_with(&block.name.to_be_bytes()));
-        remove(
-            store,
-            store.keys(Table::Blocks, b"p"..b"q", usize::MAX)?.into_iter().filter(|key| !is_owned(key)),
-        )
-    }
-}
-
-fn remove(store: &dyn OrderedStore, keys: impl Iterator<Item = Vec<u8>>) -> Result<()> {
-    Ok(store.write(Table::Blocks, keys.map(|key| (key, None)).collect())?)
 }

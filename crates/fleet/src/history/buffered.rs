@@ -27,7 +27,7 @@ impl<'a> Buffered<'a> {
         self.mutations.push((key, None));
     }
 
-    /// Call this between rows only, as the mutations of one row must stay together.
+    /// Call this only when every deletion so far has the values that replace it.
     pub(crate) fn flush_if_full(&mut self) -> Result<()> {
         if self.bytes >= WRITE_BYTES { self.flush() } else { Ok(()) }
     }

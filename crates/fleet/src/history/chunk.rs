@@ -13,7 +13,7 @@ use groundtrack_model::{TimeRange, Timestamp};
 use groundtrack_storage::{self as storage, OrderedStore, Table};
 
 use super::stream::describe;
-use crate::Result;
+use crate::{Result, spread};
 
 /// A week. A bus that reports every two minutes fills a chunk in that time.
 const BUCKET_NANOS: i64 = 7 * 86_400 * 1_000_000_000;
@@ -37,12 +37,17 @@ pub(super) struct ChunkKey {
     pub(super) rows: usize,
 }
 
-/// A row and the start of a column.
-fn prefix(vehicle: &str, bucket_of: Timestamp, last: Timestamp) -> Vec<u8> {
-    let hash = crc32fast::hash(vehicle.as_bytes()) as u16;
-    let bucket = bucket_of.0.div_euclid(BUCKET_NANOS) as u16 ^ 0x8000;
-    let length = (vehicle.len() as u16).to_be_bytes();
-    [&hash.to_be_bytes(), &length, vehicle.as_bytes(), &bucket.to_be_bytes(), &time_bytes(last)].concat()
+/// The row that holds a vehicle's chunks from around some time.
+pub fn chunk_row(vehicle: &str, time: Timestamp) -> Vec<u8> {
+    let (hash, length) = (spread::hash(vehicle) as u16, vehicle.len() as u16);
+    let bucket = time.0.div_euclid(BUCKET_NANOS) as u16 ^ 0x8000;
+    [&hash.to_be_bytes(), &length.to_be_bytes(), vehicle.as_bytes(), &bucket.to_be_bytes()].concat()
+}
+
+fn key(vehicle: &str, bucket_of: Timestamp, last: Timestamp, first: Timestamp, name: u64) -> Vec<u8> {
+    let mut key = chunk_row(vehicle, bucket_of);
+    key.extend([time_bytes(last), time_bytes(first), name.to_be_bytes()].as_flattened());
+    key
 }
 
 fn time_bytes(time: Timestamp) -> [u8; 8] {
@@ -53,7 +58,7 @@ impl ChunkKey {
     /// The key for a new chunk.
     pub(super) fn create(vehicle: &str, first: Timestamp, last: Timestamp, rows: u16) -> Vec<u8> {
         let name = u64::from(rows) << 48 | rand::random::<u64>() >> 16;
-        [&prefix(vehicle, last, last)[..], &time_bytes(first), &name.to_be_bytes()].concat()
+        key(vehicle, last, last, first, name)
     }
 
     /// The first `limit` chunks that end at or after the start of `range`, in the buckets that it touches.
@@ -63,8 +68,8 @@ impl ChunkKey {
         range: TimeRange,
         limit: usize,
     ) -> Result<Vec<Self>> {
-        let start = prefix(vehicle, range.from, range.from);
-        let end = prefix(vehicle, Timestamp(range.to.0 - 1), Timestamp::MAX);
+        let start = key(vehicle, range.from, range.from, Timestamp::MIN, 0);
+        let end = key(vehicle, Timestamp(range.to.0 - 1), Timestamp::MAX, Timestamp::MAX, 0);
         store.keys(Table::Chunks, &start..&end, limit)?.into_iter().map(Self::parse).collect()
     }
 

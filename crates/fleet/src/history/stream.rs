@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 
 use compact_str::CompactString;
 use groundtrack_model::{Batch, Slice, Timestamp, merge};
-use groundtrack_storage::{self as storage, Table};
+use groundtrack_storage::{self as storage, OrderedStore, Table};
 
 use crate::Result;
 
@@ -52,16 +52,37 @@ pub(crate) struct Source {
     /// No row of it has a lower vehicle and time.
     first: (CompactString, Timestamp),
     place: Place,
+    /// What the store had there, once that has been fetched.
+    frame: Fetched,
+}
+
+enum Fetched {
+    NotYet,
+    Frame(Vec<u8>),
+    Nothing,
+}
+
+/// What a source holds.
+pub(crate) enum Content<'a> {
+    Recent(&'a Batch),
+    Stored { table: Table, key: &'a [u8], frame: &'a [u8] },
 }
 
 impl Source {
     pub(crate) fn new((vehicle, time): (&str, Timestamp), place: Place) -> Self {
-        Self { first: (vehicle.into(), time), place }
+        Self { first: (vehicle.into(), time), place, frame: Fetched::NotYet }
+    }
+
+    fn key_to_fetch(&self, wanted: Table) -> Option<&[u8]> {
+        match (&self.place, &self.frame) {
+            (Place::Stored(table, key), Fetched::NotYet) if *table == wanted => Some(key),
+            _ => None,
+        }
     }
 }
 
 /// The rows of a source that are still to be merged.
-pub(crate) struct Loaded {
+struct Loaded {
     batch: Arc<Batch>,
     rows: Range<usize>,
 }
@@ -89,26 +110,59 @@ pub(crate) struct MergeStream {
 }
 
 impl MergeStream {
-    pub(crate) fn new(mut waiting: Vec<Source>, loaded: Vec<Loaded>, versions_max: usize) -> Self {
+    pub(crate) fn new(mut waiting: Vec<Source>, versions_max: usize) -> Self {
         waiting.sort_unstable_by(|left, right| right.first.cmp(&left.first));
-        Self { waiting, loaded, versions_max }
+        Self { waiting, loaded: Vec::new(), versions_max }
     }
 
-    /// Appends the next rows to `out`.
+    /// A stream of sorted batches, none of them empty.
+    pub(crate) fn of(batches: Vec<Arc<Batch>>, versions_max: usize) -> Self {
+        Self { waiting: Vec::new(), loaded: batches.into_iter().map(Loaded::from).collect(), versions_max }
+    }
+
+    /// Fetches the next source, and as many of those after it as the store likes to.
+    fn fetch(&mut self, store: &dyn OrderedStore) -> Result<()> {
+        let Some(&Source { place: Place::Stored(table, _), frame: Fetched::NotYet, .. }) =
+            self.waiting.last()
+        else {
+            return Ok(());
+        };
+        let frames = store.get_ahead(
+            table,
+            &mut self.waiting.iter().rev().filter_map(|source| source.key_to_fetch(table)),
+        )?;
+        let sources = self.waiting.iter_mut().rev().filter(|source| source.key_to_fetch(table).is_some());
+        for (frame, source) in frames.into_iter().zip(sources) {
+            source.frame = frame.map_or(Fetched::Nothing, Fetched::Frame);
+        }
+        Ok(())
+    }
+
+    /// Appends the next rows to `out`. `rows` gives those of a source that are wanted.
     pub(crate) fn step(
         &mut self,
+        store: &dyn OrderedStore,
         out: &mut Batch,
-        load: impl Fn(&Place) -> Result<Option<Loaded>>,
+        rows: impl Fn(Content<'_>) -> Result<Batch>,
     ) -> Result<Step> {
-        let loaded = &mut self.loaded;
         let is_next = |next: &Source, loaded: &[Loaded]| {
             loaded.iter().all(|open| open.batch.key(open.rows.start) >= (&next.first.0, next.first.1))
         };
-        while let Some(source) = self.waiting.pop_if(|next| is_next(next, loaded)) {
-            let Some(rows) = load(&source.place)? else { return Ok(Step::Gone(source.place)) };
-            loaded.extend(Some(rows).filter(|open| !open.rows.is_empty()));
+        while self.waiting.last().is_some_and(|next| is_next(next, &self.loaded)) {
+            self.fetch(store)?;
+            let Some(Source { place, frame, .. }) = self.waiting.pop() else { break };
+            let batch = match (&place, &frame) {
+                (Place::Recent(batch), _) => batch.upgrade().map(|batch| rows(Content::Recent(&batch))),
+                (&Place::Stored(table, ref key), Fetched::Frame(frame)) => {
+                    Some(rows(Content::Stored { table, key, frame }))
+                }
+                (Place::Stored(..), _) => None,
+            };
+            let Some(batch) = batch.transpose()? else { return Ok(Step::Gone(place)) };
+            self.loaded.extend((!batch.is_empty()).then(|| Arc::new(batch).into()));
         }
 
+        let loaded = &mut self.loaded;
         let share = STEP_ROWS.div_ceil(loaded.len().max(1));
         let shares = loaded.iter().filter(|open| open.rows.len() > share).map(|open| {
             let (vehicle, time) = open.batch.key(open.rows.start + share);

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use groundtrack_codec::Effort;
-use groundtrack_model::{Batch, Slice, Stamp, TimeRange, Timestamp, merge};
+use groundtrack_model::{Batch, Slice, TimeRange, Timestamp, merge};
 use groundtrack_storage::Table;
 
 use super::block::{Block, Page};
@@ -12,6 +12,7 @@ use super::chunk::{CHUNK_ROWS_MAX, CHUNK_ROWS_MIN, ChunkKey};
 use super::cut::{self, Group};
 use super::{Buffered, History, SEGMENT_FORMAT};
 use crate::Result;
+use crate::record::Mark;
 
 /// Wide rows and long texts make a segment end sooner. This is its size once decoded.
 const SEGMENT_BYTES: usize = 2 << 20;
@@ -24,8 +25,8 @@ const REWRITE_CHUNKS_MAX: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// The rows are every write of a stretch of the log, up to this stamp.
-    Seal(Stamp),
+    /// The rows are every write of a stretch of the log, up to this mark.
+    Seal(Mark),
     Merge,
     /// As a merge, but even a few rows join the chunks that their vehicle has.
     Compact,
@@ -71,18 +72,21 @@ impl<'a> Writer<'a> {
         if self.window.bytes() >= WINDOW_BYTES && has_grown { self.write_window(false) } else { Ok(()) }
     }
 
-    /// Makes everything durable, and the block exist if any rows went to it.
+    /// Makes everything durable, with the block's index if any rows went to it.
     pub(super) fn finish(mut self) -> Result<()> {
         self.write_window(true)?;
         self.chunks.flush()?;
-        self.pages.flush()?;
-        if self.block.rows() == 0 { Ok(()) } else { self.block.publish(&*self.history.store) }
+        if self.block.rows() > 0 {
+            let (key, index) = self.block.index();
+            self.pages.put(key, index);
+        }
+        self.pages.flush()
     }
 
     fn write_window(&mut self, is_last: bool) -> Result<()> {
         let mut window = std::mem::take(&mut self.window);
-        if let Purpose::Seal(last_stamp) = self.purpose {
-            window.round_stamps(self.seen..window.len(), last_stamp);
+        if let Purpose::Seal(end) = self.purpose {
+            window.round_stamps(self.seen..window.len(), end.last_stamp);
         }
         let settled = if is_last { window.len() } else { cut::settled_rows(&window) };
         let mut for_pages: Vec<Range<usize>> = Vec::new();
@@ -195,7 +199,7 @@ impl<'a> Writer<'a> {
         let mut old = Vec::new();
         for chunk in chunks {
             // A seal and a merge can both take in a chunk. The second finds it gone, or writes it twice.
-            old.extend(self.history.read_all(Table::Chunks, &chunk.key)?);
+            old.extend(self.history.read(Table::Chunks, &chunk.key)?);
             self.chunks.delete(chunk.key);
         }
         let mut joined = Batch::default();

@@ -83,6 +83,11 @@ impl Live {
         self.table.read().vehicles.find(vehicle).is_some()
     }
 
+    pub(crate) fn ids(&self) -> Vec<String> {
+        let table = self.table.read();
+        (0..table.vehicles.len() as Slot).map(|slot| table.vehicles[slot].id.to_string()).collect()
+    }
+
     /// About the memory in use.
     pub(crate) fn bytes(&self) -> usize {
         let table = self.table.read();

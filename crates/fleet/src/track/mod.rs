@@ -12,9 +12,9 @@ use std::time::Duration;
 use groundtrack_model::{Batch, Slice, TimeRange, Timestamp, sort};
 
 use self::readings::Presenter;
-use crate::Result;
-use crate::history::{Loaded, MergeStream, Place, Source, Step};
+use crate::history::{self, Content, MergeStream, Place, Source, Step};
 use crate::store::Store;
+use crate::{Result, spread};
 
 /// A window ends once it takes this much memory: a little over an hour of five signals at 1 Hz.
 const WINDOW_BYTES: usize = 400 << 10;
@@ -77,17 +77,24 @@ impl Track {
         self.rest.from >= self.rest.to
     }
 
+    /// The writes themselves, with their stamps and with the values that later ones replaced.
+    pub(crate) fn into_writes(mut self) -> impl Iterator<Item = Result<Batch>> {
+        std::iter::from_fn(move || (!self.is_finished()).then(|| self.next_window()))
+    }
+
     /// Rows move from recent to blocks to chunks, and appear in the next before they leave the last.
     /// Listing in that order can see a row twice, which merging undoes, but cannot miss one.
     fn make_plan(&self) -> Result<(MergeStream, Timestamp)> {
-        let (vehicle, recent) = (self.query.vehicle.as_str(), self.store.recent.batches());
-        let (mut sources, end) = self.store.history.sources(vehicle, self.rest)?;
+        let vehicle = self.query.vehicle.as_str();
+        let partition = spread::partition_of(vehicle, self.store.partitions());
+        let recent = self.store.recent.batches(partition);
+        let (mut sources, end) = self.store.history.sources(partition, vehicle, self.rest)?;
         for batch in &recent {
             if let Some(first) = batch.rows_of(vehicle, TimeRange { to: end, ..self.rest }).next() {
                 sources.push(Source::new(batch.key(first), Place::Recent(Arc::downgrade(batch))));
             }
         }
-        Ok((MergeStream::new(sources, Vec::new(), self.store.settings.versions_max), end))
+        Ok((MergeStream::new(sources, self.store.settings.versions_max), end))
     }
 
     /// The next stretch of writes, sorted. It ends between two moments.
@@ -96,7 +103,9 @@ impl Track {
         while !self.is_finished() && window.bytes() < WINDOW_BYTES {
             let (mut stream, end) = self.plan.take().map_or_else(|| self.make_plan(), Ok)?;
             let range = TimeRange { to: end, ..self.rest };
-            match stream.step(&mut window, |place| self.load(place, range))? {
+            match stream
+                .step(&*self.store.storage.ordered, &mut window, |content| self.rows_in(&content, range))?
+            {
                 Step::Merged => self.plan = Some((stream, end)),
                 Step::Finished => self.rest.from = end,
                 Step::Gone(place) if self.missed.as_ref() == Some(&place) => {
@@ -111,21 +120,15 @@ impl Track {
         Ok(window)
     }
 
-    fn load(&self, place: &Place, range: TimeRange) -> Result<Option<Loaded>> {
+    fn rows_in(&self, content: &Content<'_>, range: TimeRange) -> Result<Batch> {
         let (query, vehicle) = (&self.query, self.query.vehicle.as_str());
-        let batch = match place {
+        match *content {
             // A copy, so that a slow reader does not keep other vehicles' rows in memory.
-            Place::Recent(batch) => batch
-                .upgrade()
-                .map(|batch| sort(Slice { rows: batch.rows_of(vehicle, range), batch: &batch })),
-            Place::Stored(table, key) => {
-                let read = |segment: groundtrack_codec::Segment<'_>| {
-                    segment.decode_track(vehicle, range, |name| query.wants(name))
-                };
-                self.store.history.read(*table, key, read)?
-            }
-        };
-        Ok(batch.map(|batch| Arc::new(batch).into()))
+            Content::Recent(batch) => Ok(sort(Slice { rows: batch.rows_of(vehicle, range), batch })),
+            Content::Stored { table, key, frame } => history::decode(table, key, frame, |segment| {
+                segment.decode_track(vehicle, range, |name| query.wants(name))
+            }),
+        }
     }
 }
 

@@ -3,12 +3,14 @@
 
 use std::time::Duration;
 
-use groundtrack_fleet::{Selection, Settings, StateQuery, TrackQuery};
+use groundtrack_fleet::{Fleet, Selection, Settings, StateQuery, TrackQuery};
 use groundtrack_model::{Scope, TimeRange, Timestamp};
+use groundtrack_storage::{Storage, embedded};
+use groundtrack_testbed::{Testbed, Using};
 use rand::prelude::*;
 
 use crate::brute_force::BruteForce;
-use crate::{EPOCH, Reading, SECOND, open, reading, select, states, track, write};
+use crate::{EPOCH, Reading, SECOND, reading, select, states, track, write};
 
 const SECONDS: i64 = 4000;
 const PLACES: [(f64, f64); 5] =
@@ -97,17 +99,20 @@ fn random_state_query(random: &mut StdRng) -> StateQuery {
     }
 }
 
-fn run(seed: u64, versions_max: usize) {
-    let (random, folder) = (&mut StdRng::seed_from_u64(seed), tempfile::tempdir().unwrap());
-    let settings = Settings { recent_bytes: 64 << 10, versions_max };
-    let (mut fleet, mut model) = (open(folder.path(), settings).unwrap(), BruteForce::new(versions_max));
-    let mut sent = vec![Vec::new()];
+/// Each step goes to any of the nodes, and its questions to any other.
+fn run(seed: u64, versions_max: usize, storage: &dyn Fn() -> Storage, node_count: usize) {
+    let random = &mut StdRng::seed_from_u64(seed);
+    let open =
+        || Fleet::open(storage(), Settings { recent_bytes: 64 << 10, versions_max, outlet: None }).unwrap();
+    let mut nodes: Vec<Fleet> = std::iter::repeat_with(open).take(node_count).collect();
+    let (mut model, mut sent) = (BruteForce::new(versions_max), vec![Vec::new()]);
     for step in 0..250 {
+        nodes.shuffle(random);
         match random.random_range(0..100) {
-            0..3 => fleet.compact().unwrap(),
+            0..3 => nodes[0].compact().unwrap(),
             3..7 => {
-                drop(fleet);
-                fleet = open(folder.path(), settings).unwrap();
+                drop(nodes.pop());
+                nodes.push(open());
             }
             choice => {
                 sent.push(if choice < 20 {
@@ -115,24 +120,37 @@ fn run(seed: u64, versions_max: usize) {
                 } else {
                     random_batch(random)
                 });
-                write(&fleet, &sent[sent.len() - 1]);
+                write(&nodes[0], &sent[sent.len() - 1]);
                 model.write(&sent[sent.len() - 1]);
             }
         }
-        let query = random_track_query(random);
-        let (found, expected) = (track(&fleet, query.clone()).unwrap(), model.track(&query));
-        let difference = found.iter().zip(&expected).find(|(found, expected)| found != expected);
-        assert!(found == expected, "seed {seed}, step {step}: {query:?} gives {difference:?}");
-
-        let query = random_state_query(random);
-        let mut found = states(&fleet, &Scope::Everything, query.clone());
-        for state in &mut found {
-            drop(state.fields.remove("distance_m"));
+        // Catching up with a cluster takes a second.
+        if node_count > 1 && step % 5 != 4 {
+            continue;
         }
-        assert_eq!(found, model.states(&query), "seed {seed}, step {step}: {query:?}");
+        let fleet = &nodes[node_count - 1];
+        fleet.catch_up().unwrap();
+        for _ in 0..node_count.pow(3) {
+            let query = random_track_query(random);
+            let (found, expected) = (track(fleet, query.clone()).unwrap(), model.track(&query));
+            let difference = found.iter().zip(&expected).find(|(found, expected)| found != expected);
+            assert!(found == expected, "seed {seed}, step {step}: {query:?} gives {difference:?}");
+
+            let query = random_state_query(random);
+            let mut found = states(fleet, &Scope::Everything, query.clone());
+            for state in &mut found {
+                drop(state.fields.remove("distance_m"));
+            }
+            assert_eq!(found, model.states(&query), "seed {seed}, step {step}: {query:?}");
+        }
     }
-    let report = fleet.check();
+    let report = nodes[0].check();
     assert!(report.problems.is_empty() && report.blocks > 0 && report.chunks > 0, "seed {seed}: {report:?}");
+}
+
+fn run_embedded(seed: u64, versions_max: usize) {
+    let folder = tempfile::tempdir().unwrap();
+    run(seed, versions_max, &|| embedded::open(folder.path()).unwrap(), 1);
 }
 
 /// `MODEL_SEEDS=100` tries more.
@@ -142,10 +160,28 @@ fn seeds() -> std::ops::Range<u64> {
 
 #[test]
 fn the_store_agrees_with_brute_force() {
-    seeds().for_each(|seed| run(seed, usize::MAX));
+    seeds().for_each(|seed| run_embedded(seed, usize::MAX));
 }
 
 #[test]
 fn it_also_does_with_a_limit_on_versions() {
-    seeds().for_each(|seed| run(1_000_000 + seed, 1 + seed as usize % 2));
+    seeds().for_each(|seed| run_embedded(1_000_000 + seed, 1 + seed as usize % 2));
+}
+
+#[test]
+#[ignore = "needs the services"]
+fn it_also_does_on_hbase() {
+    for seed in seeds() {
+        let testbed = Testbed::shared();
+        run(seed, usize::MAX, &|| testbed.storage(Using::HBase), 1);
+    }
+}
+
+#[test]
+#[ignore = "needs the services"]
+fn so_does_any_node_of_a_cluster() {
+    for seed in seeds().step_by(2) {
+        let testbed = Testbed::shared();
+        run(seed, usize::MAX, &|| testbed.storage(Using::Both), 3);
+    }
 }

@@ -78,7 +78,7 @@ pub(super) fn is_blank(record: &ByteRecord) -> bool {
 }
 
 /// For each known name, the column that takes it.
-fn known_columns(record: &ByteRecord) -> impl Iterator<Item = (&'static str, usize)> {
+pub(super) fn known_columns(record: &ByteRecord) -> impl Iterator<Item = (&'static str, usize)> {
     let plain = |cell: &[u8]| -> Vec<u8> {
         let letters = cell.iter().filter(|byte| !byte.is_ascii_punctuation() && !byte.is_ascii_whitespace());
         letters.take(16).map(u8::to_ascii_lowercase).collect()

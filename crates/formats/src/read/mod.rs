@@ -2,6 +2,7 @@
 
 mod cell;
 mod csv;
+mod fields;
 mod header;
 mod json;
 mod line_protocol;
@@ -14,8 +15,9 @@ use groundtrack_model::{Invalid, TimeError};
 use jiff::tz::TimeZone;
 
 pub use self::csv::csv;
+pub use fields::Fields;
 pub use header::HeaderError;
-pub use json::json;
+pub use json::{Messages, json};
 pub use line_protocol::line_protocol;
 pub use pieces::{Piece, Pieces, Syntax};
 pub use profiles::{ProfileTable, profiles};

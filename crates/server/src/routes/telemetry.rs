@@ -107,8 +107,6 @@ pub(super) async fn store(
     };
     let (report, pending) = app.decoders.run_unless(is_tiny, submit).await?;
     pending.durable().await?;
-    app.metrics.accepted.inc_by(report.accepted as u64);
-    app.metrics.rejected.inc_by(report.rejected as u64);
     Ok(report)
 }
 

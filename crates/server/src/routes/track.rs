@@ -172,11 +172,12 @@ pub(super) async fn track(
         .for_each(|name| columns.add(name));
 
     let shared = Arc::clone(&app);
-    let body = match app.readers.run(move || first_piece(&shared, &scope, &query, format, columns)).await? {
+    let body = match app.historians.run(move || first_piece(&shared, &scope, &query, format, columns)).await?
+    {
         (whole, None) => Body::from(whole),
         (first, Some(rest)) => {
             let (sender, mut pieces) = mpsc::channel(2);
-            tokio::spawn(rest.send(app.readers.clone(), sender));
+            tokio::spawn(rest.send(app.historians.clone(), sender));
             let mut first = Some(Ok(first));
             Body::from_stream(stream::poll_fn(move |context| match first.take() {
                 None => pieces.poll_recv(context),

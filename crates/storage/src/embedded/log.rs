@@ -1,11 +1,10 @@
-//! The log as a series of files, each named by the position of its first byte.
+//! A log of one partition, as a series of files, each named by the position of its first byte.
 //!
 //! A record is its position (8 bytes), its length (4), the CRC-32 of both and of the payload (4), all
 //! little-endian, and the payload. Each append is one record and one sync, so only the last record can be
 //! torn by a crash. A bad record is therefore dropped only if nothing shows that it was ever complete: no
-//! good record follows it, and it lies past the end noted by the last commit.
+//! good record follows it, and it lies past the end noted by the last release.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -17,13 +16,13 @@ use serde::{Deserialize, Serialize};
 use super::folder::{Folder, replace_file, sync_folder};
 use crate::error::At;
 use crate::frame::Format;
-use crate::{Error, Log, Position, Result};
+use crate::{Error, Log, Partition, Position, Reader, Record, Result};
 
 /// A file is closed once it passes this. Space comes back a file at a time.
 const FILE_BYTES: u64 = 8 << 20;
 const HEADER_BYTES: usize = 16;
-const CURSORS: &str = "cursors";
-const CURSORS_FORMAT: Format = Format(1);
+const MARKS: &str = "marks";
+const MARKS_FORMAT: Format = Format(1);
 
 pub(super) struct FileLog {
     folder: Arc<Folder>,
@@ -33,18 +32,13 @@ pub(super) struct FileLog {
     tail: Mutex<Tail>,
 }
 
-/// What the file `cursors` holds.
+/// What the file `marks` holds.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Marks {
-    cursors: BTreeMap<String, Position>,
+    /// Records before this may be dropped.
+    released: u64,
     /// The log is known to have reached this far.
     synced: u64,
-}
-
-impl Marks {
-    fn needed_from(&self) -> u64 {
-        self.cursors.values().min().map_or(0, |position| position.0)
-    }
 }
 
 struct Tail {
@@ -64,21 +58,21 @@ impl Tail {
 
 impl FileLog {
     pub(super) fn open(folder: &Arc<Folder>) -> Result<Self> {
-        let path = folder.part("log", CURSORS)?;
-        let marks_path = path.join(CURSORS);
+        let path = folder.part("log", MARKS)?;
+        let marks_path = path.join(MARKS);
         if !marks_path.exists() {
             File::create(file_path(&path, 0)).at(&path)?;
-            replace_file(&marks_path, &CURSORS_FORMAT.wrap_record(&Marks::default()))?;
+            replace_file(&marks_path, &MARKS_FORMAT.wrap_record(&Marks::default()))?;
         }
         let marks: Marks =
-            CURSORS_FORMAT.open_record(&fs::read(&marks_path).at(&marks_path)?, marks_path.display())?;
+            MARKS_FORMAT.open_record(&fs::read(&marks_path).at(&marks_path)?, marks_path.display())?;
 
         let start_of = |entry: fs::DirEntry| {
             u64::from_str_radix(entry.file_name().to_str()?.strip_suffix(".log")?, 16).ok()
         };
         let mut starts: Vec<u64> = fs::read_dir(&path).at(&path)?.flatten().filter_map(start_of).collect();
         starts.sort_unstable();
-        let (Some(&last), true) = (starts.last(), starts.first() <= Some(&marks.needed_from())) else {
+        let (Some(&last), true) = (starts.last(), starts.first() <= Some(&marks.released)) else {
             return Err(Error::damaged(path.display(), "a file of the log is missing"));
         };
         let (file, end) = recover(&file_path(&path, last), last, marks.synced)?;
@@ -109,45 +103,37 @@ impl FileLog {
     }
 
     fn save(&self, marks: &Marks) -> Result<()> {
-        self.folder.write(|| replace_file(&self.path.join(CURSORS), &CURSORS_FORMAT.wrap_record(marks)))
+        self.folder.write(|| replace_file(&self.path.join(MARKS), &MARKS_FORMAT.wrap_record(marks)))
     }
 }
 
 impl Log for FileLog {
-    fn append(&self, record: &[u8]) -> Result<Position> {
+    fn partitions(&self) -> usize {
+        1
+    }
+
+    fn append(&self, records: &[(Partition, Vec<u8>)]) -> Result<Vec<Position>> {
         let mut tail = self.tail.lock();
-        let result = self.folder.write(|| self.write_record(&mut tail, record));
+        let write = |(_, record): &(_, Vec<u8>)| self.folder.write(|| self.write_record(&mut tail, record));
+        let result: Result<_> = records.iter().map(write).collect();
         tail.refusal = result.as_ref().err().cloned();
         result
     }
 
-    fn replay(&self, from: Position, visit: &mut dyn FnMut(&[u8], Position) -> Result<()>) -> Result<()> {
-        let bounds = {
-            let tail = self.tail.lock();
-            [&tail.starts[..], &[tail.end]].concat()
-        };
-        for &[start, end] in bounds.array_windows().filter(|&&[_, end]| end > from.0) {
-            let path = file_path(&self.path, start);
-            let bytes = fs::read(&path).at(&path)?;
-            let mut position = start.max(from.0);
-            while position < end {
-                let offset = (position - start) as usize;
-                let payload = record_at(&bytes, offset, start).ok_or_else(|| bad_record(&path, offset))?;
-                position += (HEADER_BYTES + payload.len()) as u64;
-                visit(payload, Position(position))?;
-            }
-        }
-        Ok(())
+    fn ends(&self) -> Result<Vec<Position>> {
+        Ok(vec![Position(self.tail.lock().end)])
     }
 
-    fn cursor(&self, name: &str) -> Position {
-        self.marks.lock().cursors.get(name).copied().unwrap_or_default()
+    fn read(&self, from: &[(Partition, Position)]) -> Result<Box<dyn Reader + '_>> {
+        let position = from.first().map_or(u64::MAX, |(_, position)| position.0);
+        Ok(Box::new(FileReader { log: self, position, start: 0, end: 0, file: Vec::new() }))
     }
 
-    fn commit(&self, cursors: &[(&str, Position)]) -> Result<()> {
+    /// It also notes how far the log has come, so that the loss of a record before there is found as damage.
+    fn release(&self, before: &[Position]) -> Result<()> {
         let mut marks = self.marks.lock();
-        let mut moved = Marks { synced: self.tail.lock().end, ..marks.clone() };
-        moved.cursors.extend(cursors.iter().map(|&(name, position)| (name.into(), position)));
+        let released = before.iter().fold(marks.released, |released, position| released.max(position.0));
+        let moved = Marks { released, synced: self.tail.lock().end };
         if moved == *marks {
             return Ok(());
         }
@@ -156,10 +142,10 @@ impl Log for FileLog {
 
         let passed: Vec<u64> = {
             let mut tail = self.tail.lock();
-            if marks.needed_from() == tail.end && tail.end > tail.start() {
+            if marks.released == tail.end && tail.end > tail.start() {
                 self.folder.write(|| self.start_new_file(&mut tail))?;
             }
-            let passed = tail.starts[1..].partition_point(|&next| next <= marks.needed_from());
+            let passed = tail.starts[1..].partition_point(|&next| next <= marks.released);
             tail.starts.drain(..passed).collect()
         };
         passed
@@ -177,14 +163,49 @@ impl Log for FileLog {
 
     fn verify(&self) -> Vec<Error> {
         let marks = self.marks.lock();
-        self.replay(Position(marks.needed_from()), &mut |_, _| Ok(())).err().into_iter().collect()
+        self.read(&[(0, Position(marks.released))])
+            .and_then(|mut all| all.skip_all())
+            .err()
+            .into_iter()
+            .collect()
+    }
+}
+
+struct FileReader<'a> {
+    log: &'a FileLog,
+    position: u64,
+    /// The stretch of the log that `file` should hold.
+    start: u64,
+    end: u64,
+    file: Vec<u8>,
+}
+
+impl Reader for FileReader<'_> {
+    fn next(&mut self) -> Result<Option<Record>> {
+        let path = |start| file_path(&self.log.path, start);
+        if self.position >= self.end {
+            let tail = self.log.tail.lock();
+            if self.position >= tail.end {
+                return Ok(None);
+            }
+            let next = tail.starts.partition_point(|&start| start <= self.position);
+            self.start = tail.starts[next.checked_sub(1).ok_or(Error::Released)?];
+            self.end = tail.starts.get(next).copied().unwrap_or(tail.end);
+            drop(tail);
+            self.file = fs::read(path(self.start)).at(&path(self.start))?;
+        }
+        let offset = (self.position - self.start) as usize;
+        let bytes =
+            record_at(&self.file, offset, self.start).ok_or_else(|| bad_record(&path(self.start), offset))?;
+        self.position += (HEADER_BYTES + bytes.len()) as u64;
+        Ok(Some(Record { partition: 0, end: Position(self.position), bytes: bytes.into() }))
     }
 }
 
 impl Drop for FileLog {
     /// Notes the clean stop, so that later damage to the last record is not taken for a torn write.
     fn drop(&mut self) {
-        if let Err(error) = self.commit(&[]) {
+        if let Err(error) = self.release(&[]) {
             tracing::warn!("cannot note the clean stop: {error}");
         }
     }

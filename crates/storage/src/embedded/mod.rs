@@ -18,6 +18,7 @@ pub fn open(path: &Path) -> Result<Storage> {
         log: Arc::new(log::FileLog::open(&folder)?),
         ordered: Arc::new(stores::Tables::open(&folder)?),
         control: Arc::new(stores::Records::open(&folder)?),
+        group: None,
     };
     folder.finish_creating()?;
     Ok(storage)

@@ -8,12 +8,11 @@ use groundtrack_storage::embedded::open;
 use groundtrack_storage::{Error, Position, Result};
 
 fn replayed(folder: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut collect = |record: &[u8], _| {
-        bytes.extend_from_slice(record);
-        Ok(())
-    };
-    open(folder)?.log.replay(Position::default(), &mut collect)?;
+    let (storage, mut bytes) = (open(folder)?, Vec::new());
+    let mut reader = storage.log.read(&[(0, Position::default())])?;
+    while let Some(record) = reader.next()? {
+        bytes.extend(record.bytes);
+    }
     Ok(bytes)
 }
 
@@ -21,13 +20,13 @@ fn replayed(folder: &Path) -> Result<Vec<u8>> {
 fn crashed_log(folder: &Path) -> (PathBuf, Vec<u8>, impl Fn(&[u8])) {
     let storage = open(folder).unwrap();
     for record in [b"a", b"b", b"c"] {
-        storage.log.append(record).unwrap();
+        storage.log.append(&[(0, record.to_vec())]).unwrap();
     }
-    let (file, cursors) = (folder.join("log/0000000000000000.log"), folder.join("log/cursors"));
-    let (bytes, unclean) = (fs::read(&file).unwrap(), fs::read(&cursors).unwrap());
+    let (file, marks) = (folder.join("log/0000000000000000.log"), folder.join("log/marks"));
+    let (bytes, unclean) = (fs::read(&file).unwrap(), fs::read(&marks).unwrap());
     (file.clone(), bytes, move |bytes: &[u8]| {
         fs::write(&file, bytes).unwrap();
-        fs::write(&cursors, &unclean).unwrap();
+        fs::write(&marks, &unclean).unwrap();
     })
 }
 
@@ -38,7 +37,7 @@ fn a_torn_or_zeroed_tail_loses_only_the_unfinished_record() {
     for length in 34..bytes.len() {
         for padding in [0, 100] {
             restore(&[&bytes[..length], &vec![0; padding]].concat());
-            open(folder.path()).unwrap().log.append(b"d").unwrap();
+            open(folder.path()).unwrap().log.append(&[(0, b"d".into())]).unwrap();
             assert_eq!(replayed(folder.path()).unwrap(), b"abd");
         }
     }
@@ -66,19 +65,19 @@ fn after_a_clean_stop_even_the_last_record_must_be_whole() {
 }
 
 #[test]
-fn after_a_commit_a_crash_cannot_hide_the_loss_of_the_log() {
+fn after_a_release_a_crash_cannot_hide_the_loss_of_the_log() {
     let folder = tempfile::tempdir().unwrap();
-    let (storage, cursors) = (open(folder.path()).unwrap(), folder.path().join("log/cursors"));
-    storage.log.append(b"a").and_then(|_| storage.log.commit(&[])).unwrap();
-    let unclean = fs::read(&cursors).unwrap();
+    let (storage, marks) = (open(folder.path()).unwrap(), folder.path().join("log/marks"));
+    storage.log.append(&[(0, b"a".into())]).and_then(|_| storage.log.release(&[])).unwrap();
+    let unclean = fs::read(&marks).unwrap();
     drop(storage);
-    fs::write(cursors, unclean).and(fs::write(folder.path().join("log/0000000000000000.log"), "")).unwrap();
+    fs::write(marks, unclean).and(fs::write(folder.path().join("log/0000000000000000.log"), "")).unwrap();
     assert!(matches!(replayed(folder.path()), Err(Error::Damaged { .. })));
 }
 
 #[test]
 fn a_missing_file_is_not_taken_for_an_empty_store() {
-    for name in ["log/cursors", "log/0000000000000000.log", "chunks/current", "control/current"] {
+    for name in ["log/marks", "log/0000000000000000.log", "chunks/current", "control/current"] {
         let folder = tempfile::tempdir().unwrap();
         drop(open(folder.path()).unwrap());
         fs::remove_file(folder.path().join(name)).unwrap();
