@@ -10,6 +10,7 @@
 mod background;
 pub mod hbase;
 pub mod kafka;
+mod layout;
 mod metrics;
 pub mod migrate;
 mod options;
@@ -20,11 +21,11 @@ use groundtrack_fleet::{Fleet, Outlet};
 use groundtrack_storage::frame::Format;
 use groundtrack_storage::{ControlStore, Error, Group, Log, Register, Result, Storage};
 use prometheus_client::registry::Registry;
-use serde::{Deserialize, Serialize};
 
 pub use self::background::Background;
 use self::hbase::HBase;
 use self::kafka::Kafka;
+use self::layout::Layout;
 use self::metrics::Metrics;
 pub use self::options::{Namespace, Options};
 
@@ -37,13 +38,6 @@ pub enum Role {
     Node,
     /// A command. It seals and merges only if no node is there to do so.
     Guest,
-}
-
-/// Where a namespace's log is. Positions in one log mean nothing in another, so it is fixed at the first start.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-enum Layout {
-    HBase,
-    Kafka { cluster: String, partitions: usize },
 }
 
 /// The services that some options name, if any.
@@ -81,19 +75,10 @@ impl Cluster {
         let Some(hbase) = &self.hbase else { return Ok(None) };
         let tables = hbase.open_tables(self.options.regions.map(usize::from))?;
         let (ordered, control) = (tables.ordered(), tables.control());
-        let layout = Register::<Option<Layout>>::new(&control, "cluster/layout", FORMAT);
-        let stored = if let Some(stored) = layout.get()? {
-            stored
-        } else {
-            let new = self.kafka.as_ref().map_or(Ok(Layout::HBase), |kafka| {
-                Ok::<_, Error>(Layout::Kafka {
-                    cluster: kafka.cluster_id()?,
-                    partitions: kafka.create_log()?,
-                })
-            })?;
-            layout.update(|stored| stored.get_or_insert_with(|| new.clone()).clone())?
-        };
-        let (log, group): (Arc<dyn Log>, Option<Arc<dyn Group>>) = match (stored, &self.kafka) {
+        let (log, group): (Arc<dyn Log>, Option<Arc<dyn Group>>) = match (
+            Layout::settle(&control, self.kafka.as_ref())?,
+            &self.kafka,
+        ) {
             (Layout::HBase, kafka) if kafka.is_none() || role == Role::Guest => (tables.log(&control)?, None),
             (Layout::Kafka { cluster, partitions }, Some(kafka)) if cluster == kafka.cluster_id()? => {
                 (kafka.log(partitions)?, Some(kafka.group(role, partitions)?))
@@ -117,12 +102,17 @@ impl Cluster {
     /// Where sealed readings are published, if anywhere. A guest does as the last node to start did, so that
     /// what it seals is not skipped.
     pub fn outlet(&self, control: &Arc<dyn ControlStore>, role: Role) -> Result<Option<Arc<dyn Outlet>>> {
-        let Some(kafka) = &self.kafka else { return Ok(None) };
         let setting = Register::<bool>::new(control, "cluster/publishes", FORMAT);
         if role == Role::Node {
             setting.update(|publishes| *publishes = self.options.publish)?;
         }
-        (self.options.publish || setting.get()?).then(|| kafka.outlet()).transpose()
+        match (self.options.publish || setting.get()?, &self.kafka) {
+            (false, _) => Ok(None),
+            (true, Some(kafka)) => kafka.outlet().map(Some),
+            (true, None) => {
+                Err(Error::Refused("this store publishes its readings; name the brokers with --kafka".into()))
+            }
+        }
     }
 
     /// Starts to feed a fleet from the topic that others fill, if there is one.

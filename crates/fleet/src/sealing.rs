@@ -19,8 +19,7 @@ const BLOCKS_MAX: usize = 64;
 pub(crate) fn keep_sealing(store: &Store, merger: &Thread) {
     // Other nodes and the outlet see rows only once they are sealed.
     let is_awaited = !store.is_alone() || store.settings.outlet.is_some();
-    let (mut trouble, mut next_tick) =
-        (Trouble::new("seal recent readings, which stay in the log"), Instant::now());
+    let (mut trouble, mut next_tick) = (Trouble::new("seal recent readings"), Instant::now());
     while !store.is_stopping() {
         let is_full = store.recent.backlog() >= store.settings.recent_bytes;
         if Instant::now() < next_tick && (trouble.is_failing || !is_full) {

@@ -79,16 +79,30 @@ impl Store {
             settings,
         };
         store.load_checkpoint()?;
-        store.replay()?;
+        store.skipping_released(Self::replay)?;
         store.counters.implausible.store(0, Relaxed);
         Ok(store)
     }
 
     /// Brings live state at least as far as the checkpoint.
-    pub(crate) fn load_checkpoint(&self) -> Result<()> {
+    fn load_checkpoint(&self) -> Result<()> {
         let saved = self.checkpoint.load(&self.live, &self.rejected)?;
         self.applied.lock().marks.iter_mut().zip(saved).for_each(|(mark, saved)| *mark = saved.max(*mark));
         Ok(())
+    }
+
+    /// Runs a reader of the log. If it falls so far behind that another node has released what it needs, the
+    /// checkpoint stands in for that.
+    pub(crate) fn skipping_released(&self, read: impl Fn(&Self) -> Result<()>) -> Result<()> {
+        loop {
+            let (outcome, reached) = (read(self), self.live_marks());
+            if matches!(outcome, Err(Error::Storage(storage::Error::Released))) {
+                self.load_checkpoint()?;
+            }
+            if self.live_marks() == reached {
+                return outcome;
+            }
+        }
     }
 
     fn replay(&self) -> Result<()> {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use prost::Message;
 
 use crate::connection::Method;
-use crate::regions::specifier;
 use crate::{Client, Error, Region, Result, Table, wire};
 
 pub(crate) const POLL: Duration = Duration::from_millis(50);
@@ -130,7 +129,7 @@ impl Table {
     pub fn move_region(&self, region: &Region, server: &str) -> Result<()> {
         let destination = self.client.live_servers()?.into_iter().find(|live| live.address() == server);
         let destination = destination.ok_or_else(|| Error::NotReady(server.into()))?;
-        let request = wire::MoveRequest { region: specifier(&region.name), destination };
+        let request = wire::MoveRequest { region: region.short_specifier(), destination };
         self.client.retry(|| self.client.ask_master("MoveRegion", &request))
     }
 }

@@ -39,6 +39,13 @@ impl Region {
     pub fn contains(&self, row: &[u8]) -> bool {
         self.start() <= row && (self.end().is_empty() || row < self.end())
     }
+
+    /// The master knows a region by the hash that stands between two points at the end of its name.
+    pub(crate) fn short_specifier(&self) -> wire::RegionSpecifier {
+        const ENCODED_NAME: i32 = 2;
+        let hash = self.name.rsplit(|&byte| byte == b'.').nth(1).unwrap_or_default();
+        wire::RegionSpecifier { kind: ENCODED_NAME, value: hash.into() }
+    }
 }
 
 pub(crate) fn specifier(region_name: &[u8]) -> wire::RegionSpecifier {

@@ -34,9 +34,9 @@ impl<T: Default + Serialize + DeserializeOwned> Register<T> {
         loop {
             let old = self.control.get(&self.key)?;
             let mut value = self.decode(old.as_deref())?;
-            let outcome = change(&mut value);
-            let new = Some(self.format.wrap_record(&value));
-            if new == old || self.control.compare_and_set(&self.key, old.as_deref(), new.as_deref())? {
+            let before = self.format.wrap_record(&value);
+            let (outcome, new) = (change(&mut value), self.format.wrap_record(&value));
+            if new == before || self.control.compare_and_set(&self.key, old.as_deref(), Some(&new))? {
                 return Ok(outcome);
             }
         }

@@ -8,7 +8,7 @@ use groundtrack_storage::{Error, Log, Partition, Position, Reader, Record, Resul
 use parking_lot::Mutex;
 use rdkafka::admin::AdminClient;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::producer::{Outgoing, Producer};
@@ -40,6 +40,13 @@ struct Releases {
 }
 
 impl Kafka {
+    /// Whether anything was ever appended to the log's topic.
+    pub(crate) fn is_log_used(&self, partitions: usize) -> Result<bool> {
+        let topic = self.options.namespace.name(LOG);
+        let ends = ends(&reading_consumer(&self.clients, &topic)?, &topic, partitions).map_err(failure)?;
+        Ok(ends.iter().any(|end| end.0 > 0))
+    }
+
     pub(crate) fn log(&self, partitions: usize) -> Result<Arc<dyn Log>> {
         let (clients, topic) = (self.clients.clone(), self.options.namespace.name(LOG));
         self.check_log(&topic, partitions)?;
@@ -84,8 +91,35 @@ fn list(topic: &str, offsets: impl Iterator<Item = (Partition, Offset)>) -> Topi
     list
 }
 
+/// It goes on trying for as long as a broker takes to be replaced.
+fn ends(surveyor: &BaseConsumer<Context>, topic: &str, partitions: usize) -> KafkaResult<Vec<Position>> {
+    let ask = || {
+        let question = list(topic, (0..partitions).map(|partition| (partition, Offset::End)));
+        let answer = surveyor.offsets_for_times(question, TIMEOUT / 5)?;
+        let end = |partition: usize| {
+            let found = answer.find_partition(topic, partition as i32).filter(|found| found.error().is_ok());
+            match found.map(|found| found.offset()) {
+                Some(Offset::Offset(offset)) => Ok(Position(offset as u64)),
+                _ => Err(KafkaError::OffsetFetch(Code::LeaderNotAvailable)),
+            }
+        };
+        (0..partitions).map(end).collect()
+    };
+    let deadline = Instant::now() + TIMEOUT;
+    loop {
+        // Reports of lost connections would otherwise pile up.
+        while surveyor.poll(Duration::ZERO).is_some() {}
+        match ask() {
+            Err(_) if Instant::now() < deadline => std::thread::sleep(POLL),
+            answer => return answer,
+        }
+        // Unless it is made to look again, librdkafka keeps asking a leader that has gone.
+        drop(surveyor.fetch_metadata(Some(topic), TIMEOUT / 5));
+    }
+}
+
 impl KafkaLog {
-    fn noting<T>(&self, outcome: std::result::Result<T, KafkaError>) -> Result<T> {
+    fn noting<T>(&self, outcome: KafkaResult<T>) -> Result<T> {
         let outcome = outcome.map_err(failure);
         *self.failure.lock() =
             outcome.as_ref().err().filter(|error| matches!(error, Error::Unavailable { .. })).cloned();
@@ -114,21 +148,7 @@ impl Log for KafkaLog {
     }
 
     fn ends(&self) -> Result<Vec<Position>> {
-        // Reports of lost connections would otherwise pile up.
-        while self.surveyor.poll(Duration::ZERO).is_some() {}
-        let question = list(&self.topic, (0..self.partitions).map(|partition| (partition, Offset::End)));
-        self.noting(self.surveyor.offsets_for_times(question, TIMEOUT).and_then(|answer| {
-            let end = |partition: usize| {
-                let found = answer
-                    .find_partition(&self.topic, partition as i32)
-                    .filter(|found| found.error().is_ok());
-                match found.map(|found| found.offset()) {
-                    Some(Offset::Offset(offset)) => Ok(Position(offset as u64)),
-                    _ => Err(KafkaError::OffsetFetch(Code::LeaderNotAvailable)),
-                }
-            };
-            (0..self.partitions).map(end).collect()
-        }))
+        self.noting(ends(&self.surveyor, &self.topic, self.partitions))
     }
 
     fn read(&self, from: &[(Partition, Position)]) -> Result<Box<dyn Reader + '_>> {

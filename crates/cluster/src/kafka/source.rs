@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use groundtrack_fleet::{Fleet, Pending};
 use groundtrack_formats::read::{Defaults, Messages};
 use groundtrack_model::Decoded;
-use groundtrack_storage::Result;
+use groundtrack_storage::{Error, Result};
 use rdkafka::Message;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
@@ -48,6 +48,11 @@ impl Kafka {
         let (namespace, metrics) = (&self.options.namespace, self.clients.metrics.clone());
         let (group, dead_letters) =
             (namespace.name(&format!("groundtrack_source_{store:08x}")), namespace.name(DEAD_LETTERS));
+        if self.own_topics().iter().any(|own| own == topic) {
+            return Err(Error::Refused(format!(
+                "Groundtrack itself writes {topic}, so that cannot be the --source-topic"
+            )));
+        }
         self.ensure(topic, None, &[])?;
         self.ensure(&dead_letters, Some(1), &[TAKES_LARGE_MESSAGES])?;
         let mut context = self.clients.context();

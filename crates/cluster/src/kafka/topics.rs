@@ -102,10 +102,14 @@ impl Kafka {
         Err(failure(KafkaError::MetadataFetch(Code::UnknownTopicOrPartition)))
     }
 
+    /// Those that Groundtrack writes.
+    pub(super) fn own_topics(&self) -> [String; 3] {
+        [LOG, DEAD_LETTERS, CLEAN].map(|name| self.options.namespace.name(name))
+    }
+
     /// Deletes the namespace's topics, and all that they hold.
     pub fn delete_topics(&self) -> Result<()> {
-        let own = [LOG, DEAD_LETTERS, CLEAN].map(|name| self.options.namespace.name(name));
-        let topics: Vec<String> = own.into_iter().chain(self.options.source_topic()).collect();
+        let topics: Vec<String> = self.own_topics().into_iter().chain(self.options.source_topic()).collect();
         let topics: Vec<&str> = topics.iter().map(String::as_str).collect();
         block_on(self.admin.delete_topics(&topics, &admin_options())).map(drop).map_err(failure)
     }

@@ -24,22 +24,13 @@ const STALL: Duration = Duration::from_mins(1);
 
 pub(crate) fn keep_following(store: &Store) {
     repeat(store, "read the log", || {
-        let outcome = match follow(store) {
-            // The node was away for so long that the log has dropped what the checkpoint holds.
-            Err(released @ storage::Error::Released) => {
-                let before = store.live_marks();
-                store
-                    .load_checkpoint()
-                    .and_then(|()| if store.live_marks() == before { Err(released.into()) } else { Ok(()) })
-            }
-            outcome => outcome.map_err(Error::from),
-        };
+        let outcome = store.skipping_released(follow);
         *store.failure.lock() = outcome.clone().err();
         outcome
     });
 }
 
-fn follow(store: &Store) -> storage::Result<()> {
+fn follow(store: &Store) -> Result<()> {
     let mut feed = Feed::open(&*store.storage.log, store.live_marks().into_iter().enumerate())?;
     while !store.is_stopping() {
         if let Some(mut writes) = feed.next()? {

@@ -82,8 +82,19 @@ fn commands_work_with_no_node_running() {
         .run(&format!("check {}", site.testbed.flags(Using::HBase)))
         .fails_with(1, "name its brokers with --kafka");
 
-    let _node = site.serve("");
+    let node = site.serve("");
     assert!(site.store.run("vehicles").success().contains("bus"));
+    drop(node);
+
+    // New tables must not take up the log of the old ones.
+    site.testbed
+        .cluster(Using::HBase)
+        .hbase()
+        .unwrap()
+        .tables()
+        .iter()
+        .for_each(|table| table.delete().unwrap());
+    site.run("serve").fails_with(1, "Kafka has the log of others");
 }
 
 #[test]

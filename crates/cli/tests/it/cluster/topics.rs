@@ -104,6 +104,9 @@ fn bad_messages_block_nothing_and_good_ones_are_published(using: Using) {
 
     // A restart goes on from where the last run had come to.
     assert!(node.terminate().success());
+    if using == Using::Kafka {
+        site.store.run("compact").fails_with(1, "this store publishes its readings");
+    }
     produce(&site, "vehicle_data_topic", "none", &[Some(reading("bus", 9, 9).as_bytes())]);
     let node = site.serve("");
     wait_for_speeds(&node, "bus", &[1, 2, 3, 4, 5, 6, 7, 8, 9]);
