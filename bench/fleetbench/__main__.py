@@ -1,7 +1,5 @@
 """Installs the systems, runs the measures and prints the report."""
 
-import os
-import platform
 import shutil
 import signal
 import sys
@@ -11,7 +9,7 @@ from fleetbench.errors import NotRunError
 from fleetbench.measures import MEASURE_NAMES, schedule
 from fleetbench.options import chosen, parse
 from fleetbench.plan import Plan
-from fleetbench.report import Report
+from fleetbench.report import Report, this_machine
 from fleetbench.results import OURS
 from fleetbench.sets.catalog import SET_NAMES, Catalog
 from fleetbench.systems import SYSTEMS
@@ -33,16 +31,15 @@ def main() -> None:
     if not jobs:
         sys.exit("none of those measures runs on those sets")
 
-    report = Report(_machine(), options.scale)
+    report = Report(this_machine(), options.scale)
     wanted = [system for system in SYSTEMS if system.name.lower() in options.systems]
     plan = Plan(workspace, _install(wanted, workspace, report), options.scale)
     try:
         for measure, set_name in jobs:
             report.rows += measure(plan, catalog.get(set_name))
     finally:  # an interrupted run still shows what it has
-        print(report.as_markdown())
-        (options.json or workspace.folder() / "results.json").write_text(report.as_json())
-    sys.exit(any(row.fails_the_run for row in report.rows))
+        report.publish(options.json or workspace.folder() / "results.json")
+    sys.exit(report.has_failed)
 
 
 def _install(
@@ -59,12 +56,6 @@ def _install(
                 sys.exit(str(error))
             report.not_installed[system.name] = str(error)
     return installed
-
-
-def _machine() -> str:
-    memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    cores = len(os.sched_getaffinity(0))
-    return f"{cores} cores ({platform.machine()}), {memory_gib:.0f} GiB"
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The command line."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from fleetbench.measures import MEASURE_NAMES
@@ -14,17 +14,10 @@ SYSTEM_NAMES = [system.name.lower() for system in SYSTEMS]
 
 def parse() -> argparse.Namespace:
     """Read the options, or exit with the usage."""
-    parser = argparse.ArgumentParser(
-        prog="bench/run",
-        description="Runs Groundtrack beside its peers, checks their answers and prints a table.",
-        allow_abbrev=False,
-    )
-    parser.add_argument(
-        "--only",
-        type=_list_of([*MEASURE_NAMES, *SET_NAMES]),
-        default=[],
-        metavar="NAME,...",
-        help=f"measures ({', '.join(MEASURE_NAMES)}) and sets ({', '.join(SET_NAMES)})",
+    parser = common_parser(
+        "bench/run",
+        "Runs Groundtrack beside its peers, checks their answers and prints a table.",
+        {"measures": MEASURE_NAMES, "sets": SET_NAMES},
     )
     parser.add_argument(
         "--systems",
@@ -34,28 +27,44 @@ def parse() -> argparse.Namespace:
         help=", ".join(SYSTEM_NAMES),
     )
     parser.add_argument(
-        "--scale", type=_scale, default=1, help="shrink the sets; 0.01 gives a smoke run"
+        "--sets",
+        type=_absolute,
+        metavar="PATH",
+        help="ready-made sets: a folder for each, with readings.parquet and fleet.json",
     )
-    for flag, default, purpose in [
-        (
-            "--sets",
-            None,
-            "ready-made sets: a folder for each, with readings.parquet and fleet.json",
-        ),
-        ("--binary", "target/release/groundtrack", "the binary to measure; it is then not built"),
-        ("--work", "target/bench", "the folder for sets, peers and their data"),
-        ("--json", None, "the file for the results (default: results.json in the work folder)"),
-    ]:
-        default_path = REPOSITORY / default if default else None
-        parser.add_argument(
-            flag, type=_absolute, default=default_path, metavar="PATH", help=purpose
-        )
     options = parser.parse_args()
     if options.sets and not options.sets.is_dir():
         parser.error(f"{options.sets} is not a folder")
     if options.sets and options.scale != 1:
         parser.error("--scale cannot shrink the ready-made sets of --sets")
     return options
+
+
+def common_parser(
+    program: str, description: str, choices: Mapping[str, Sequence[str]]
+) -> argparse.ArgumentParser:
+    """Describe the options of every benchmark. `choices` has the names for `--only`, by kind."""
+    parser = argparse.ArgumentParser(program, description=description, allow_abbrev=False)
+    parser.add_argument(
+        "--only",
+        type=_list_of([name for names in choices.values() for name in names]),
+        default=[],
+        metavar="NAME,...",
+        help=" and ".join(f"{kind} ({', '.join(names)})" for kind, names in choices.items()),
+    )
+    parser.add_argument(
+        "--scale", type=_scale, default=1, help="shrink the sets; 0.01 gives a smoke run"
+    )
+    for flag, default, purpose in [
+        ("--binary", "target/release/groundtrack", "the binary to measure; it is then not built"),
+        ("--work", "target/bench", "the folder for sets, peers and their data"),
+        ("--json", None, "the file for the results (default: one in the work folder)"),
+    ]:
+        default_path = REPOSITORY / default if default else None
+        parser.add_argument(
+            flag, type=_absolute, default=default_path, metavar="PATH", help=purpose
+        )
+    return parser
 
 
 def chosen(names: Sequence[str], only: Sequence[str]) -> list[str]:

@@ -1,8 +1,11 @@
 """The results as Markdown for people, and as JSON for programs."""
 
 import json
+import os
+import platform
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from fleetbench.results import OURS, AtLeast, AtMost, Row, Target, TimesBestPeer
 
@@ -16,6 +19,18 @@ class Report:
     versions: dict[str, str] = field(default_factory=dict)
     not_installed: dict[str, str] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What a reader must know to judge the figures."""
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether an answer was wrong or Groundtrack failed. A missed target is no failure."""
+        return any(row.fails_the_run for row in self.rows)
+
+    def publish(self, json_path: Path) -> None:
+        """Print the Markdown, and keep the JSON."""
+        print(self.as_markdown())
+        json_path.write_text(self.as_json())
 
     def as_json(self) -> str:
         """Return every figure, with each row's verdict."""
@@ -38,7 +53,7 @@ class Report:
         if peers := [system for system in self.versions if system != OURS]:
             lines = [[row.title, *(_cell(row, peer) for peer in peers)] for row in self.rows]
             sections.append(_table(["Figure", *peers], (line for line in lines if any(line[1:]))))
-        sections.append("\n".join(f"- {problem}" for problem in self._problems()))
+        sections.append("\n".join(f"- {remark}" for remark in [*self.notes, *self._problems()]))
         return "\n\n".join(filter(None, sections))
 
     def _problems(self) -> Iterable[str]:
@@ -49,6 +64,13 @@ class Report:
                 yield f"{row.title}: {system} was not run: {cause}"
             for system, cause in row.wrong.items():
                 yield f"{row.title}: **{system} gave a wrong answer**: {cause}"
+
+
+def this_machine() -> str:
+    """Describe the cores and the memory that the benchmark has."""
+    memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores ({platform.machine()}), {memory_gib:.0f} GiB"
 
 
 def _verdict(row: Row) -> list[str]:

@@ -98,6 +98,13 @@ class Row:
         return -value if self.less_is_better else value
 
 
+def ours(title: str, value: float, unit: str, target: Target | None = None) -> Row:
+    """Make the row of a figure that only Groundtrack has, from one run."""
+    row = Row(title, unit, target)
+    row.record(OURS, value)
+    return row
+
+
 @contextmanager
 def attempt(system: str, *rows: Row) -> Iterator[None]:
     """Note a system's failure on the rows that it spoils, and let the benchmark go on."""

@@ -135,6 +135,8 @@ class HBase(System):
             # In milliseconds. The defaults add several seconds to each recovery.
             "hbase.regionserver.msginterval": 1000,
             "hbase.lease.recovery.first.pause": 1000,
+            # Files that a compaction has replaced leave their table's folder in 1 s, not 2 minutes.
+            "hbase.hfile.compaction.discharger.interval": 1000,
             # HDFS has one DataNode, so rolling the log would not find it more replicas.
             "hbase.regionserver.hlog.tolerable.lowreplication": 1,
         }

@@ -102,6 +102,8 @@ def _settings(number: int, count: int, data: Path) -> files.Settings:
         # A dead broker is replaced as leader in 4 s rather than 9.
         "broker.heartbeat.interval.ms": 500,
         "broker.session.timeout.ms": 4000,
+        # In the default 5 minutes, a benchmark writes tens of gigabytes.
+        "log.retention.check.interval.ms": 10_000,
         # The defaults suit a large cluster: they slow the first group, and take 128 MiB of heap.
         "offsets.topic.num.partitions": 4,
         "group.initial.rebalance.delay.ms": 0,

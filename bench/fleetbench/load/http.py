@@ -17,9 +17,11 @@ from fleetbench.waiting import WAIT_SECONDS_MAX, wait_for
 CONNECTIONS = 4
 
 
-def fetch(port: int, path: str, method: str = "GET") -> bytes:
+def fetch(
+    port: int, path: str, method: str = "GET", seconds_max: float = WAIT_SECONDS_MAX
+) -> bytes:
     """Return the body of a successful reply."""
-    with _connect(port) as connection:
+    with _connect(port, seconds_max) as connection:
         connection.request(method, path)
         return _body(connection.getresponse())
 
@@ -65,9 +67,9 @@ def _post(connection: HTTPConnection, path: str, form: Format, body: Body) -> bo
 
 
 @contextmanager
-def _connect(port: int) -> Iterator[HTTPConnection]:
+def _connect(port: int, seconds_max: float = WAIT_SECONDS_MAX) -> Iterator[HTTPConnection]:
     try:
-        with closing(HTTPConnection("127.0.0.1", port, timeout=WAIT_SECONDS_MAX)) as connection:
+        with closing(HTTPConnection("127.0.0.1", port, timeout=seconds_max)) as connection:
             yield connection
     except (OSError, HTTPException) as error:
         raise NotRunError(f"the connection failed: {error!r}") from error

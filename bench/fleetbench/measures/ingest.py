@@ -53,6 +53,13 @@ def measure(plan: Plan, dataset: Dataset) -> list[Row]:
     return [row, ndjson, _share(ndjson, row)] if with_ndjson else [row]
 
 
+def level_the_field(bodies: Sequence[Path]) -> None:
+    """Keep a run from paying to read its bodies, or for the last run's writes."""
+    for body in bodies:
+        body.read_bytes()
+    os.sync()
+
+
 def _ingest(plan: Plan, writer: Writer, form: Format) -> tuple[int, float]:
     """Return the rows sent, and the seconds until all of them were readable."""
     bodies = cached(writer.dataset, form)
@@ -60,9 +67,7 @@ def _ingest(plan: Plan, writer: Writer, form: Format) -> tuple[int, float]:
         writer.prepare_to_write()
         _send(writer, form, bodies, writer.warm_up_seconds)
     writer.prepare_to_write()
-    for body in bodies:
-        body.read_bytes()  # into the page cache
-    os.sync()  # so that this run does not pay for the last one's writes
+    level_the_field(bodies)
 
     seconds_max = plan.seconds(SLOW_PEER_SECONDS_MAX) if writer.is_slow else PEER_SECONDS_MAX
     start = time.perf_counter()

@@ -1,7 +1,9 @@
-"""Reading a sample back from Groundtrack, so that no figure rests on lost or altered data."""
+"""Reading a sample back from a store, so that no figure rests on lost or altered data."""
 
 import random
+from typing import Protocol
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fleetbench.answers import ORDER, check
@@ -13,6 +15,13 @@ SAMPLE_VEHICLES_MAX = 20
 SAMPLE_ROWS = 100_000
 
 
+class HasTracks(Protocol):
+    """A store that can give a vehicle's readings back."""
+
+    def answer(self, question: Track) -> pa.Table:
+        """Return them in time order."""
+
+
 class Sample:
     """All the readings of a few vehicles."""
 
@@ -22,7 +31,7 @@ class Sample:
         self._vehicles = some_vehicles(shape, count, random.Random(dataset.name))
         self._readings = dataset.select(pc.field("vehicle_id").isin(self._vehicles)).sort_by(ORDER)
 
-    def check_tracks(self, store: Groundtrack) -> None:
+    def check_tracks(self, store: HasTracks) -> None:
         """Require every reading, in a store that may also hold later ones."""
         for vehicle in self._vehicles:
             answer = store.answer(Track(vehicle, self._shape.start_ms, self._shape.end_ms))

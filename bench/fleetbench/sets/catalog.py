@@ -48,10 +48,14 @@ class Catalog:
             cache = self.workspace.folder("sets", f"{name}-{zlib.crc32(identity.encode()):08x}")
             return Dataset(name, folder, cache)
 
-        recipe = RECIPES[name].scaled(self.scale)
-        folder = self.workspace.folder("sets", f"{name}-{recipe.vehicles}x{recipe.seconds}")
         if self.ready_made:
             progress(f"{self.ready_made} has no whole set named {name}; using a generated one")
+        return self.generated(name, RECIPES[name])
+
+    def generated(self, name: str, recipe: Recipe) -> Dataset:
+        """Return the set that a recipe gives at this scale."""
+        recipe = recipe.scaled(self.scale)
+        folder = self.workspace.folder("sets", f"{name}-{recipe.vehicles}x{recipe.seconds}")
         if not is_set(folder):
             progress(f"generating {name}")
             generate(recipe, folder)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
 
 import pyarrow as pa
 from typing_extensions import override
@@ -20,12 +22,31 @@ DATA = "data"
 STATES_MAX = 100_000
 
 
+class Node(Server):
+    """One `groundtrack serve`, with a folder of its own."""
+
+    def __init__(self, binary: Path, folder: Path, flags: Sequence[str]) -> None:
+        options = ["--data", folder / DATA, "--listen", "127.0.0.1:0", *flags]
+        super().__init__(binary, "serve", *options, folder=folder)
+
+    @cached_property
+    def port(self) -> int:
+        """Where it listens. The first use waits until it does."""
+        ready = re.compile(r"^listening on http://.*:(\d+)\n", re.MULTILINE)
+        return int(self.wait_until(lambda: ready.search(self.output()))[1])
+
+    def metric(self, name: str) -> int:
+        """Return one of its metrics, named without the common prefix."""
+        return http.metric(self.port, f"groundtrack_{name} ")
+
+
 class Groundtrack(HttpWriter, Reader, Archive):
     """A write is durable and readable by the time it is acknowledged."""
 
     name = "Groundtrack"
     questions = Reader.questions | {"batch"}
-    server: Server
+    flags: Sequence[str] = ()
+    server: Node
 
     @classmethod
     @override
@@ -34,10 +55,13 @@ class Groundtrack(HttpWriter, Reader, Archive):
 
     @override
     def start(self) -> None:
-        options = ["--data", self.folder / DATA, "--listen", "127.0.0.1:0"]
-        self.server = self.spawn(self.workspace.binary, "serve", *options)
-        ready = re.compile(r"^listening on http://.*:(\d+)\n", re.MULTILINE)
-        self.port = int(self.server.wait_until(lambda: ready.search(self.server.output()))[1])
+        self.serve()
+
+    def serve(self) -> None:
+        """Start a server on what is stored."""
+        self.server = Node(self.workspace.binary, self.folder, self.flags)
+        self.cleanup.callback(self.server.stop)
+        self.port = self.server.port
 
     @override
     def write(self, form: Format, bodies: Iterable[Body]) -> int:
@@ -46,7 +70,7 @@ class Groundtrack(HttpWriter, Reader, Archive):
 
     @override
     def count_rows(self) -> int:
-        return http.metric(self.port, "groundtrack_readings_accepted_total")
+        return self.server.metric("readings_accepted_total")
 
     def ingest(self) -> None:
         """Take in the whole set as a user would, and leave merging to the server."""
