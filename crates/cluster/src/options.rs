@@ -2,6 +2,19 @@
 
 use std::str::FromStr;
 
+/// Settings of librdkafka that an operator may not change.
+const FIXED_SETTINGS: [&str; 9] = [
+    "acks",
+    "auto.offset.reset",
+    "check.crcs",
+    "enable.auto.commit",
+    "enable.auto.offset.store",
+    "enable.idempotence",
+    "group.id",
+    "request.required.acks",
+    "transactional.id",
+];
+
 /// Which services to use, and how.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -85,7 +98,10 @@ fn address(text: &str) -> Result<String, &'static str> {
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.into(), value.into()))
-        .ok_or("it must be like client.rack=a")
+    match text.split_once('=').ok_or("it must be like client.rack=a")? {
+        (name, _) if FIXED_SETTINGS.contains(&name) => {
+            Err("Groundtrack sets this itself, or readings could be lost")
+        }
+        (name, value) => Ok((name.into(), value.into())),
+    }
 }

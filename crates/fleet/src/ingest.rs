@@ -17,7 +17,7 @@ use groundtrack_storage::Partition;
 use tokio::sync::oneshot;
 
 use crate::record::{Entry, Record};
-use crate::store::Store;
+use crate::store::{Store, cut_short};
 use crate::workers::spawn;
 use crate::{Error, Result, spread};
 
@@ -145,8 +145,14 @@ impl Worker {
                 bytes += next.log_bytes();
                 requests.push(next);
             }
-            let memory = requests.iter().map(Request::memory).sum();
+            let mut memory = requests.iter().map(Request::memory).sum();
             let outcome = self.commit(&mut requests);
+            // Each group would otherwise wait its own turn to fail, or land long after its clients have moved on.
+            if outcome.as_ref().is_err_and(Error::is_unavailable) {
+                requests.extend(
+                    queue.try_iter().take(QUEUE_REQUESTS_MAX).inspect(|request| memory += request.memory()),
+                );
+            }
             self.queued_bytes.fetch_sub(memory, Relaxed);
             for Request { accepted, refused, reply, .. } in requests {
                 if outcome.is_ok() {
@@ -170,14 +176,20 @@ impl Worker {
         }
         let encoded: Vec<_> =
             records.iter().map(|(&partition, record)| (partition, record.encode())).collect();
-        let ends = store.storage.log.append(&encoded)?;
+        let (marks, ends) = (store.live_marks(), store.storage.log.append(&encoded)?);
+        // No reader would ever come to a record that lies before what it has read.
+        if let Some((&partition, _)) =
+            records.keys().zip(&ends).find(|&(&at, &end)| end <= marks[at].position)
+        {
+            return Err(cut_short(partition));
+        }
         store.counters.commits.fetch_add(1, Relaxed);
 
         if store.is_alone()
             && let Some((partition, record)) = records.pop_first()
         {
             let batches = requests.iter_mut().filter_map(|request| request.batch.take()).collect();
-            let mut writes = record.stamp(batches, partition, store.live_marks()[partition], ends[0]);
+            let mut writes = record.stamp(batches, partition, marks[partition], ends[0]);
             store.apply_live(&mut writes);
             store.keep_for_seal(writes, &self.sealer);
         }

@@ -5,8 +5,8 @@
 //!                └─▶ live ── checkpoint
 //! ```
 //!
-//! It runs on any [`Storage`], alone or as one node of many, and knows nothing of formats or HTTP. All calls block, except the wait for
-//! a write to become durable.
+//! It runs on any [`Storage`], alone or as one node of many, and knows nothing of formats or HTTP. All calls
+//! block, except the wait for a write to become durable.
 
 mod check;
 mod checkpoint;
@@ -58,6 +58,7 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a service is out of reach for now.
     fn is_unavailable(&self) -> bool {
         matches!(self, Self::Storage(storage::Error::Unavailable { .. }))
     }

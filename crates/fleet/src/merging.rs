@@ -48,8 +48,10 @@ fn merge_smallest(store: &Store, urgency: Urgency, resting: &mut [Instant]) -> R
     let (mut partitions, mut due) = (store.recent.partitions(), Vec::new());
     partitions.retain(|&partition| resting[partition] <= Instant::now());
     let mut rest = |partition: Partition, error: &Error| {
-        if !error.is_unavailable() && !matches!(error, Error::Superseded) {
+        if !error.is_unavailable() && !matches!(error, Error::Superseded | Error::Stopping) {
             resting[partition] = Instant::now() + RETRY;
+            // If this fails too, the next try tells them.
+            drop(store.history.refuse_compaction(partition, error));
         }
     };
     for partition in partitions {

@@ -36,7 +36,10 @@ pub(crate) fn keep_sealing(store: &Store, merger: &Thread) {
             // The merger reports any failure. Sealing goes on, as readings matter more than tidiness.
             drop(merging::merge(store, 0, Urgency::Needed));
         }
-        let outcome = seal(store).and_then(|()| tidy_if_leader(store));
+        let outcome = match seal(store) {
+            Err(error) if error.is_unavailable() => Err(error),
+            sealed => sealed.and(tidy_if_leader(store)),
+        };
         trouble.note(&outcome);
         if store.is_alone() {
             *store.failure.lock() = outcome.err();
@@ -45,7 +48,7 @@ pub(crate) fn keep_sealing(store: &Store, merger: &Thread) {
     }
 }
 
-/// Seals each of this node's partitions. One that fails holds back no other, unless storage is out of reach.
+/// Seals each of this node's partitions. It goes on after one that fails, unless storage is out of reach.
 pub(crate) fn seal(store: &Store) -> Result<()> {
     let (_sealing, mut outcome) = (store.sealing.lock(), Ok(()));
     for partition in store.recent.partitions() {

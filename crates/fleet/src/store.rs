@@ -5,7 +5,7 @@ use std::sync::mpsc::sync_channel;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use groundtrack_storage::{self as storage, Storage};
+use groundtrack_storage::{self as storage, Partition, Storage};
 use parking_lot::Mutex;
 
 use crate::checkpoint::Checkpoint;
@@ -55,6 +55,11 @@ pub(crate) struct Counters {
     pub(crate) commits: AtomicU64,
     pub(crate) seals: AtomicU64,
     pub(crate) merges: AtomicU64,
+}
+
+pub(crate) fn cut_short(partition: Partition) -> Error {
+    let cause = "it ends before what has been read from it, so it was cut short or replaced";
+    storage::Error::damaged(format_args!("partition {partition} of the log"), cause).into()
 }
 
 impl Store {
@@ -110,10 +115,7 @@ impl Store {
         let (mut marks, sealed) = (self.live_marks(), self.history.sealed_marks()?);
         let ends = self.storage.log.ends()?;
         if let Some(partition) = (0..ends.len()).find(|&at| marks[at].max(sealed[at]).position > ends[at]) {
-            let cause = "it ends before what has been stored from it, so it was cut short or replaced";
-            return Err(
-                storage::Error::damaged(format_args!("partition {partition} of the log"), cause).into()
-            );
+            return Err(cut_short(partition));
         }
         if self.is_alone() {
             self.recent.adopt(0, sealed[0]);

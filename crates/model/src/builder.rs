@@ -62,7 +62,7 @@ pub struct Refusal {
 }
 
 /// What a reader made of its input.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Decoded {
     /// The good readings, in the order of the input.
     pub batch: Batch,

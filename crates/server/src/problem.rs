@@ -66,7 +66,10 @@ impl From<storage::Error> for Problem {
         // Clients keep their readings and try again after a 503.
         if matches!(
             error,
-            storage::Error::DiskFull(_) | storage::Error::Halted(_) | storage::Error::Unavailable { .. }
+            storage::Error::DiskFull(_)
+                | storage::Error::Halted(_)
+                | storage::Error::Replaced
+                | storage::Error::Unavailable { .. }
         ) {
             return Self::new(StatusCode::SERVICE_UNAVAILABLE, error);
         }

@@ -28,6 +28,8 @@ pub enum Error {
     NotAStore(PathBuf),
     #[error("the log does not have the records that come next")]
     Released,
+    #[error("another node has taken over the lease on these tables, while this one was stalled or cut off")]
+    Replaced,
     /// A service is down or slow, and may come back.
     #[error("{service} is not available: {cause}")]
     Unavailable { service: &'static str, cause: String },

@@ -70,7 +70,7 @@ impl Migrate {
                 bail!(BadUsage("--from-namespace and --namespace name the same store".into()))
             }
             (None, Some(namespace)) => copy_store(Options { namespace, ..from }, store),
-            (None, None) => copy_store(Options::default(), store),
+            (None, None) => copy_store(Options { hbase: Vec::new(), ..from }, store),
         }?;
 
         let Outcome { report: Report { rows, verified, missing, incomplete }, profiles, refused } = &outcome;

@@ -4,11 +4,13 @@ use std::io::{self, Write};
 use std::net::ToSocketAddrs;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use groundtrack_cluster::Role;
+use groundtrack_fleet::{self as fleet, Fleet};
 use groundtrack_server::{Exposure, Server};
-use groundtrack_storage::embedded;
+use groundtrack_storage::{self as storage, embedded};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpSocket;
 use tokio::signal::unix::{SignalKind, signal};
@@ -68,11 +70,26 @@ impl Serve {
         let _note =
             note.inspect_err(|error| tracing::warn!("commands need --server to find this server: {error}"));
         writeln!(io::stdout(), "listening on http://{address}")?;
-        let stop = async move {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        let mut outcome = Ok(ExitCode::SUCCESS);
+        let stop = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+                error = replacement(server.fleet()) => outcome = Err(error.into()),
+            }
         };
         server.serve(listener, stop).await;
-        Ok(ExitCode::SUCCESS)
+        outcome
+    }
+}
+
+/// Waits until the node has lost its lease. Its answers would lack the new holder's writes, so it must stop.
+async fn replacement(fleet: &Fleet) -> fleet::Error {
+    loop {
+        tokio::time::sleep(Duration::from_millis(250)).await;
+        if let Err(error @ fleet::Error::Storage(storage::Error::Replaced)) = fleet.health() {
+            return error;
+        }
     }
 }
 

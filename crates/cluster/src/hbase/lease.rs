@@ -97,8 +97,7 @@ impl Held {
     fn change(&self, next: fn(u64) -> Option<u64>) -> Result<()> {
         self.record.update(|record| {
             let renewals = record.renewals.filter(|_| record.holder == self.holder);
-            let cause = "another node has taken over these tables; stop this one".into();
-            record.renewals = next(renewals.ok_or(Error::Unavailable { service: "this node", cause })?);
+            record.renewals = next(renewals.ok_or(Error::Replaced)?);
             Ok(())
         })?
     }

@@ -1,7 +1,9 @@
 //! What librdkafka reports in the background, as log lines and metrics.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use rdkafka::config::RDKafkaLogLevel;
@@ -11,17 +13,26 @@ use rdkafka::{ClientContext, Statistics};
 
 use crate::Metrics;
 
+/// The time between two warnings, since librdkafka repeats an error for each partition at each try.
+const QUIET: Duration = Duration::from_secs(30);
+
 pub(super) struct Context {
     retries: Counter,
     /// How many of this client's are in `retries`.
     counted: AtomicU64,
+    warned: Mutex<Option<Instant>>,
     /// Set to the messages that wait for this consumer.
     pub(super) lag: Gauge,
 }
 
 impl Context {
     pub(super) fn new(metrics: &Metrics) -> Self {
-        Self { retries: metrics.kafka_retries.clone(), counted: AtomicU64::new(0), lag: Gauge::default() }
+        Self {
+            retries: metrics.kafka_retries.clone(),
+            counted: AtomicU64::new(0),
+            warned: Mutex::default(),
+            lag: Gauge::default(),
+        }
     }
 }
 
@@ -35,7 +46,11 @@ impl ClientContext for Context {
         match error.rdkafka_error_code() {
             Some(Code::BrokerTransportFailure) => drop(self.retries.inc()),
             Some(Code::AllBrokersDown | Code::AutoOffsetReset) => {}
-            _ => tracing::warn!("Kafka: {reason}"),
+            _ if self.warned.lock().is_some_and(|last| last.elapsed() < QUIET) => {}
+            _ => {
+                *self.warned.lock() = Some(Instant::now());
+                tracing::warn!("Kafka: {reason}");
+            }
         }
     }
 

@@ -73,8 +73,7 @@ impl Clients {
         ];
         let overrides = self.overrides.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let mut config = ClientConfig::new();
-        // What durability rests on comes last, where an operator's settings cannot undo it.
-        for (name, value) in common.into_iter().chain(overrides).chain(settings.iter().copied()) {
+        for (name, value) in common.into_iter().chain(settings.iter().copied()).chain(overrides) {
             config.set(name, value);
         }
         config.create_with_context(context).map_err(|error| match error {

@@ -24,14 +24,22 @@ pub(super) fn admin_options() -> AdminOptions {
 
 impl Kafka {
     /// Makes the log's topic if need be, and returns how many partitions it has.
-    pub(crate) fn create_log(&self) -> Result<usize> {
+    pub fn create_log(&self) -> Result<usize> {
         // Space comes back a segment at a time.
         let others = [
             TAKES_LARGE_MESSAGES,
             ("segment.bytes", "134217728"),
             ("unclean.leader.election.enable", "false"),
         ];
-        self.ensure(&self.options.namespace.name(LOG), None, &[KEEPS_EVERYTHING, others].concat())
+        let (topic, mut settings) = (self.options.namespace.name(LOG), [KEEPS_EVERYTHING, others].concat());
+        if let (0, brokers @ ..REPLICAS) = self.describe(&topic)? {
+            tracing::warn!(
+                "the log will not outlast the loss of a broker, as only {brokers} of {REPLICAS} are up"
+            );
+            // There may be just one replica in sync, and then a power cut must not take its last records.
+            settings.push(("flush.messages", "1"));
+        }
+        self.ensure(&topic, None, &settings)
     }
 
     /// Refuses a log that is gone, or that Kafka would cut short.

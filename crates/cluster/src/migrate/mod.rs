@@ -1,7 +1,7 @@
 //! Copies readings from another store, and verifies the copy.
 //!
-//! Copying goes in rounds. Each ends by reading its values back through the target's own queries, so what is
-//! verified is what users will get. Running it again adds nothing, and the target may be in use meanwhile.
+//! Copying goes in rounds. Each ends by finding every one of its values in the target, as a current value or
+//! as one that a later write replaced. Running it again adds nothing, and the target may be in use meanwhile.
 
 mod textbook;
 mod witness;

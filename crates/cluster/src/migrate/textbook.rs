@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use groundtrack_fleet as fleet;
 use groundtrack_formats::read::Fields;
-use groundtrack_hbase::{Row, Scan, Scanner, Table};
+use groundtrack_hbase::{Cell, Row, Scan, Scanner, Table};
 use groundtrack_model::{Batch, Refusal, Stamp, Timestamp};
 use groundtrack_storage::{Error, Result};
 use md5::{Digest, Md5};
@@ -27,6 +27,7 @@ pub enum Layout {
 pub struct Textbook {
     rows: Scanner,
     layout: Layout,
+    opened: Timestamp,
     by_hash: HashMap<[u8; 16], String>,
     /// How many rows could not be read.
     pub refused: u64,
@@ -50,21 +51,26 @@ impl Textbook {
                 )));
             }
         };
+        for other in families.iter().filter(|&&other| other != family) {
+            tracing::warn!("readings are taken from the family {family}, and {other} is not copied");
+        }
         let by_hash = vehicles.map(|vehicle| (Md5::digest(&vehicle).into(), vehicle)).collect();
         let rows = table.scan(Scan::rows(b"", b"").family(family.as_bytes()));
-        Ok(Self { rows, layout, by_hash, refused: 0, examples: Vec::new() })
+        Ok(Self { rows, layout, opened: Timestamp::now(), by_hash, refused: 0, examples: Vec::new() })
     }
 
     fn read(&self, row: &Row, fields: &mut Fields) -> std::result::Result<(), String> {
         const MISFIT: &str = "the key is not in the layout that was named";
-        let (key, mut texts) =
-            (row[0].row(), row.iter().filter_map(|cell| str::from_utf8(cell.value()).ok()));
+        let (key, text) = (row[0].row(), |cell| str::from_utf8(Cell::value(cell)).ok());
         let (vehicle, time) = match self.layout {
             Layout::ReversedTimestamp => {
                 let (time, padded) = key.split_first_chunk().ok_or(MISFIT)?;
                 let id = str::from_utf8(padded).map_err(|_| MISFIT)?.trim_matches(['\0', ' ']);
                 // An id that fills the key may have been cut to fit, as a VIN is, and be whole in a column.
-                let whole = texts.find(|text| id.len() == padded.len() && text.starts_with(id));
+                let is_whole = |cell: &&Cell| {
+                    cell.value().starts_with(padded) && Fields::names_vehicle(cell.qualifier())
+                };
+                let whole = row.iter().find(is_whole).and_then(text);
                 (Some(whole.unwrap_or(id)), Timestamp::from_epoch(i64::from_le_bytes(*time)))
             }
             Layout::Md5 => {
@@ -74,13 +80,18 @@ impl Textbook {
                     |_| Timestamp::parse(time, None),
                     |bytes| Timestamp::from_epoch(i64::from_be_bytes(bytes)),
                 );
-                (vehicle.or_else(|| texts.find(|text| Md5::digest(text) == hash)), time)
+                (vehicle.or_else(|| row.iter().filter_map(text).find(|text| Md5::digest(text) == hash)), time)
             }
         };
         let time = time.map_err(|cause| format!("{MISFIT}: its time {cause}"))?;
         let vehicle =
             vehicle.ok_or("the key holds the hash of an unknown vehicle; list the ids with --vehicle-ids")?;
-        fields.read(vehicle, time, row.iter().map(|cell| (cell.qualifier(), cell.value())))
+        // The row keeps its place in the order of writes. Some tables use cells' times for other things, so
+        // it is taken to have arrived no sooner than it was measured, and no later than now.
+        let written =
+            row.iter().map(|cell| Timestamp(cell.timestamp().saturating_mul(1_000_000))).fold(time, Ord::max);
+        let stamp = Stamp::default().moved_to(written.min(self.opened));
+        fields.read(vehicle, time, stamp, row.iter().map(|cell| (cell.qualifier(), cell.value())))
     }
 }
 
@@ -111,9 +122,6 @@ impl Iterator for Textbook {
                 self.examples.extend((self.examples.len() < EXAMPLES_MAX).then_some(example));
             }
         }
-        // As if each had arrived on time. Any correction that the target holds is then the later write.
-        let (mut batch, now) = (fields.finish(), Timestamp::now());
-        batch.rows.iter_mut().for_each(|row| row.stamp = Stamp::default().moved_to(row.time.min(now)));
-        (count > 0).then_some(Ok(batch))
+        (count > 0).then(|| Ok(fields.finish()))
     }
 }

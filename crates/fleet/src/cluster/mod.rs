@@ -15,7 +15,7 @@ pub use self::lag::Lag;
 pub(crate) use self::lag::{Lags, measure_lag};
 use crate::record::{Feed, Mark};
 use crate::store::Store;
-use crate::workers::repeat;
+use crate::workers::{TICK, repeat};
 use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -32,9 +32,13 @@ pub(crate) fn keep_following(store: &Store) {
 
 fn follow(store: &Store) -> Result<()> {
     let mut feed = Feed::open(&*store.storage.log, store.live_marks().into_iter().enumerate())?;
+    let opened = Instant::now();
     while !store.is_stopping() {
         if let Some(mut writes) = feed.next()? {
             store.apply_live(&mut writes);
+        }
+        // Whatever stopped the last reader would have stopped this one by now.
+        if opened.elapsed() > TICK {
             *store.failure.lock() = None;
         }
     }

@@ -8,8 +8,6 @@ use crate::CheckReport;
 
 impl History {
     pub(crate) fn check(&self, report: &mut CheckReport) {
-        // So that this node moves no rows between what has been counted and what has not.
-        let _merging: Vec<_> = self.shards.iter().map(|shard| shard.merging.lock()).collect();
         self.shards.iter().for_each(|shard| self.check_blocks(shard, report));
         let [mut from, end] = [0, 0xff].map(|byte| vec![byte; 3 + Table::CHUNK_COLUMN_BYTES]);
         loop {
@@ -26,9 +24,11 @@ impl History {
     }
 
     fn check_blocks(&self, shard: &Shard, report: &mut CheckReport) {
+        let _merging = shard.merging.lock();
         let (_, blocks) = report.note(shard.current()).unwrap_or_default();
         for block in blocks {
             report.blocks += 1;
+            // By another node.
             let is_merged_away = || shard.manifest.get().is_ok_and(|now| !now.blocks.contains(&block.name));
             for key in block.page_keys() {
                 match self.read(Table::Blocks, &key).transpose() {

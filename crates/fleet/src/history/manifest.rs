@@ -2,8 +2,8 @@
 //!
 //! A block's name is reserved here before its pages are written, and the block exists once the name has
 //! moved on to `blocks`. A writer that reserves a name takes the place of the one before it, whose block can
-//! then never exist. So a node that has crashed, or has lost the partition and does not know it, can neither
-//! lose rows nor leave pages behind.
+//! then never exist. So a node that has crashed, or has lost the partition and does not know it, loses no
+//! rows, and the next writer deletes the pages that it had written.
 
 use serde::{Deserialize, Serialize};
 

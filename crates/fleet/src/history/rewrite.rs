@@ -45,29 +45,27 @@ impl History {
             MergeStream::new(inputs.iter().flat_map(|block| block.sources()).collect(), self.versions_max);
         let purpose = if urgency == Urgency::Everything { Purpose::Compact } else { Purpose::Merge };
         let names: Vec<u64> = inputs.iter().map(|block| block.name).collect();
-        let outcome = if names.is_empty() {
-            Ok(())
-        } else {
-            self.rewrite(partition, stream, purpose, &names, stopping)
-        };
-
-        let answer = match &outcome {
-            Ok(()) => Some(Compaction::Done),
-            Err(Error::Storage(damage @ storage::Error::Damaged { .. })) => {
-                Some(Compaction::Failed(damage.to_string()))
-            }
-            Err(_) => None,
-        };
-        if let (Purpose::Compact, Compaction::Wanted(_), Some(answer)) =
-            (purpose, &manifest.compaction, answer)
-        {
+        if !names.is_empty() {
+            self.rewrite(partition, stream, purpose, &names, stopping)?;
+        }
+        if purpose == Purpose::Compact && matches!(manifest.compaction, Compaction::Wanted(_)) {
             shard.manifest.update(|now| {
+                // A request that has come since may be for rows that this merge did not have.
                 if now.compaction == manifest.compaction {
-                    now.compaction.clone_from(&answer);
+                    now.compaction = Compaction::Done;
                 }
             })?;
         }
-        outcome.map(|()| !names.is_empty())
+        Ok(!names.is_empty())
+    }
+
+    /// Tells whoever waits for a compaction why there will be none.
+    pub(crate) fn refuse_compaction(&self, partition: Partition, cause: &Error) -> Result<()> {
+        Ok(self.shards[partition].manifest.update(|manifest| {
+            if matches!(manifest.compaction, Compaction::Wanted(_)) {
+                manifest.compaction = Compaction::Failed(cause.to_string());
+            }
+        })?)
     }
 
     /// Leaves a request for the partition's owner to merge all of it.

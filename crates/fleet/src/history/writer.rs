@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use groundtrack_codec::Effort;
 use groundtrack_model::{Batch, Slice, TimeRange, Timestamp, merge};
-use groundtrack_storage::Table;
+use groundtrack_storage::{self as storage, Table};
 
 use super::block::{Block, Page};
 use super::chunk::{CHUNK_ROWS_MAX, CHUNK_ROWS_MIN, ChunkKey};
 use super::cut::{self, Group};
 use super::{Buffered, History, SEGMENT_FORMAT};
-use crate::Result;
 use crate::record::Mark;
+use crate::{Error, Result};
 
 /// Wide rows and long texts make a segment end sooner. This is its size once decoded.
 const SEGMENT_BYTES: usize = 2 << 20;
@@ -198,8 +198,12 @@ impl<'a> Writer<'a> {
     fn join(&mut self, chunks: Vec<ChunkKey>, new: Slice<'_>) -> Result<Batch> {
         let mut old = Vec::new();
         for chunk in chunks {
-            // A seal and a merge can both take in a chunk. The second finds it gone, or writes it twice.
-            old.extend(self.history.read(Table::Chunks, &chunk.key)?);
+            match self.history.read(Table::Chunks, &chunk.key) {
+                // Reads and `check` report it, and it must not keep new rows from being stored.
+                Err(Error::Storage(storage::Error::Damaged { .. })) => continue,
+                // A seal and a merge can both take in a chunk. The second finds it gone, or writes it twice.
+                found => old.extend(found?),
+            }
             self.chunks.delete(chunk.key);
         }
         let mut joined = Batch::default();

@@ -1,14 +1,15 @@
-//! Readings that each bring their own headings, as the rows of a wide-column store do.
+//! Readings that each bring their own headings and stamp, as the rows of a wide-column store do.
 
 use csv::ByteRecord;
 use groundtrack_model::signal::{TIMESTAMP, VEHICLE_ID};
-use groundtrack_model::{Batch, BatchBuilder, Timestamp};
+use groundtrack_model::{Batch, BatchBuilder, Stamp, Timestamp};
 
 use super::{Fault, cell, header, utf8};
 
 /// Collects such readings. Headings and cells mean what they do in a table.
 pub struct Fields {
     builder: BatchBuilder,
+    stamps: Vec<Stamp>,
     /// Those of the last reading. The next will usually have the same.
     headings: ByteRecord,
     /// The signal that each of them stands for, if any.
@@ -17,19 +18,30 @@ pub struct Fields {
 
 impl Default for Fields {
     fn default() -> Self {
-        Self { builder: BatchBuilder::for_input(0), headings: ByteRecord::new(), signals: Vec::new() }
+        Self {
+            builder: BatchBuilder::for_input(0),
+            stamps: Vec::new(),
+            headings: ByteRecord::new(),
+            signals: Vec::new(),
+        }
     }
 }
 
 impl Fields {
+    /// Whether a heading is one that a table would take for the vehicle's id.
+    pub fn names_vehicle(heading: &[u8]) -> bool {
+        header::known_columns(&vec![heading].into()).any(|(name, _)| name == VEHICLE_ID)
+    }
+
     /// Adds a reading from its headings and cells, or says why it is refused.
     pub fn read<'a>(
         &mut self,
         vehicle: &str,
         time: Timestamp,
+        stamp: Stamp,
         cells: impl Iterator<Item = (&'a [u8], &'a [u8])> + Clone,
     ) -> Result<(), String> {
-        self.add(vehicle, time, cells).map_err(|fault| {
+        self.add(vehicle, time, cells).map(|()| self.stamps.push(stamp)).map_err(|fault| {
             self.builder.discard_reading();
             fault.to_string()
         })
@@ -77,6 +89,8 @@ impl Fields {
 
     /// The readings that were added.
     pub fn finish(self) -> Batch {
-        self.builder.finish().batch
+        let mut batch = self.builder.finish().batch;
+        batch.rows.iter_mut().zip(self.stamps).for_each(|(row, stamp)| row.stamp = stamp);
+        batch
     }
 }

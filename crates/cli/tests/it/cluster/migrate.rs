@@ -100,6 +100,13 @@ fn tables_in_the_textbook_layouts_are_copied() {
         let last = json!({"vehicle_id": vehicle, "timestamp": "2023-11-15T03:46:39Z", "latitude": 39.9, "longitude": 116.3, "speed": 19_999});
         assert_eq!(serde_json::from_str::<Value>(track.lines().nth(19_999).unwrap()).unwrap(), last);
         if vehicle == "md5-listed" {
+            // A row that has been corrected since is the later write.
+            let correction =
+                Mutation::put(&key(vehicle, 1_700_000_000_000)).value(b"cf_metric", b"speed", b"77");
+            table.write(&[correction], Durability::Disk).unwrap();
+            site.run(&format!("{migrate} {layout}")).success();
+            let track = site.run(&format!("track {vehicle} --signals speed --format csv")).success();
+            assert!(track.lines().nth(1).unwrap().ends_with(",77"));
             site.run(&format!("{migrate} md5")).fails_with(1, "list the ids with --vehicle-ids");
             site.run(&format!("{migrate} reversed-timestamp"))
                 .fails_with(1, "not in the layout that was named");

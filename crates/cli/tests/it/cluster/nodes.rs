@@ -120,6 +120,24 @@ fn a_node_that_was_away_catches_up_from_the_checkpoint() {
 
 #[test]
 #[ignore = "needs the services"]
+fn a_log_that_has_lost_its_records_acknowledges_nothing() {
+    let site = Site::new(Testbed::shared(), Using::Both);
+    let node = site.serve("");
+    for second in 0..20 {
+        node.post_json(reading("bus", second, 1)).expect(200);
+    }
+    wait_for_speeds(&node, "bus", &[1; 20]);
+    let cluster = site.testbed.cluster(Using::Kafka);
+    let kafka = cluster.kafka().unwrap();
+    kafka.delete_topics().unwrap();
+    wait_until("the topic has gone", || site.run("check").stderr.contains("it has been deleted"));
+    kafka.create_log().unwrap();
+    assert!(node.post_json(reading("bus", 20, 2)).status >= 500);
+    site.run("check").fails_with(1, "cut short or replaced");
+}
+
+#[test]
+#[ignore = "needs the services"]
 fn without_kafka_a_lease_allows_one_node_at_a_time() {
     let site = Site::new(Testbed::shared(), Using::HBase);
     let first = site.serve("");
@@ -133,8 +151,12 @@ fn without_kafka_a_lease_allows_one_node_at_a_time() {
     let second = folder.serve(&site.flags);
     second.post_json(reading("bus", 1, 2)).expect(200);
     first.signal(rustix::process::Signal::CONT);
-    assert!(first.post_json(reading("bus", 2, 3)).expect(503).text.contains("another node has taken over"));
-    first.get("/health").expect(503);
+    assert!(
+        !first
+            .try_send("POST /v1/telemetry", &[], reading("bus", 2, 3))
+            .is_ok_and(|reply| reply.status != 503)
+    );
+    assert_eq!(first.wait().code(), Some(1));
     assert!(second.terminate().success());
     assert_eq!(site.serve("").column("/v1/vehicles/bus/track", "speed"), json!([1, 2]));
     site.store.run(&format!("serve {}", site.testbed.flags(Using::Both))).fails_with(1, "made without Kafka");
@@ -208,6 +230,7 @@ fn a_mistaken_address_or_name_is_told() {
     store.run("serve --publish").fails_with(2, "--publish needs --kafka");
     store.run("simulate --topic readings").fails_with(2, "--topic needs --kafka");
     store.run("migrate").fails_with(2, "--hbase");
+    store.run("serve --kafka-option acks=1").fails_with(2, "could be lost");
     store.run(&format!("serve --kafka {address} --kafka-option no.such=1")).fails_with(1, "no.such");
     assert!(!store.data.exists());
 }
