@@ -11,7 +11,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use super::producer::{Outgoing, Producer};
+use super::producer::{Load, Outgoing, Producer};
 use super::topics::{LOG, admin_options};
 use super::{Clients, Context, Kafka, POLL, TIMEOUT, failure};
 
@@ -51,7 +51,7 @@ impl Kafka {
         let (clients, topic) = (self.clients.clone(), self.options.namespace.name(LOG));
         self.check_log(&topic, partitions)?;
         Ok(Arc::new(KafkaLog {
-            producer: Mutex::new(Producer::new(&clients, "0")?),
+            producer: Mutex::new(Producer::new(&clients, Load::Records)?),
             admin: clients.admin()?,
             surveyor: reading_consumer(&clients, &topic)?,
             releases: Mutex::default(),

@@ -23,10 +23,28 @@ const SETTINGS: [(&str, &str); 6] = [
 /// A message. The number is its place in what [`Producer::flush`] returns, from 1, or 0 to have none.
 pub(super) type Outgoing<'a> = BaseRecord<'a, [u8], [u8], usize>;
 
+/// What a producer sends.
+#[derive(Clone, Copy)]
+pub(super) enum Load {
+    /// Records of the log, which are already gathered and compressed.
+    Records,
+    /// Many short messages.
+    Text,
+}
+
+impl Load {
+    fn settings(self) -> [(&'static str, &'static str); 2] {
+        match self {
+            Self::Records => [("linger.ms", "0"), ("compression.type", "none")],
+            Self::Text => [("linger.ms", "10"), ("compression.type", "lz4")],
+        }
+    }
+}
+
 pub(super) struct Producer {
     inner: ThreadedProducer<Deliveries>,
     clients: Clients,
-    linger_ms: &'static str,
+    load: Load,
     sent: usize,
 }
 
@@ -46,12 +64,11 @@ struct Reports {
 }
 
 impl Producer {
-    /// A message waits for `linger_ms` for others to travel with.
-    pub(super) fn new(clients: &Clients, linger_ms: &'static str) -> Result<Self> {
+    pub(super) fn new(clients: &Clients, load: Load) -> Result<Self> {
         let deliveries =
             Deliveries { context: clients.context(), reports: Mutex::default(), complete: Condvar::new() };
-        let inner = clients.create(deliveries, &[&SETTINGS[..], &[("linger.ms", linger_ms)]].concat())?;
-        Ok(Self { inner, clients: clients.clone(), linger_ms, sent: 0 })
+        let inner = clients.create(deliveries, &[&SETTINGS[..], &load.settings()].concat())?;
+        Ok(Self { inner, clients: clients.clone(), load, sent: 0 })
     }
 
     /// Queues a message, once there is room. The next flush reports any failure.
@@ -82,7 +99,7 @@ impl Producer {
         };
         // An idempotent producer that has lost count of its messages refuses all others.
         if self.inner.client().fatal_error().is_some()
-            && let Ok(new) = Self::new(&self.clients, self.linger_ms)
+            && let Ok(new) = Self::new(&self.clients, self.load)
         {
             *self = new;
         }

@@ -9,7 +9,7 @@ use groundtrack_storage::Result;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 
-use super::producer::{Outgoing, Producer};
+use super::producer::{Load, Outgoing, Producer};
 use super::topics::{CLEAN, TAKES_LARGE_MESSAGES};
 use super::{Kafka, failure};
 
@@ -24,7 +24,7 @@ impl Kafka {
     /// Makes the topic if need be.
     pub fn publisher(&self, topic: &str) -> Result<Publisher> {
         self.ensure(topic, None, &[TAKES_LARGE_MESSAGES])?;
-        let producer = Mutex::new(Producer::new(&self.clients, "10")?);
+        let producer = Mutex::new(Producer::new(&self.clients, Load::Text)?);
         Ok(Publisher { topic: topic.into(), producer, published: self.clients.metrics.published.clone() })
     }
 

@@ -15,14 +15,14 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header, OwnedHeaders, OwnedMessage};
 
-use super::producer::{Outgoing, Producer};
+use super::producer::{Load, Outgoing, Producer};
 use super::topics::{DEAD_LETTERS, TAKES_LARGE_MESSAGES};
 use super::{Clients, Context, Kafka, POLL, failure};
 use crate::Background;
 use crate::background::Running;
 
 /// A batch is stored once it has this much, or its first message is this old.
-const BATCH_BYTES: usize = 4 << 20;
+const BATCH_BYTES: usize = 16 << 20;
 const BATCH_WAIT: Duration = Duration::from_millis(200);
 /// What a message counts for at least, so that empty ones fill a batch too.
 const MESSAGE_BYTES_MIN: usize = 64;
@@ -57,7 +57,7 @@ impl Kafka {
         self.ensure(topic, None, &[])?;
         self.ensure(&dead_letters, Some(1), &[TAKES_LARGE_MESSAGES])?;
         let (clients, topic) = (self.clients.clone(), topic.to_owned());
-        let producer = Producer::new(&clients, "5")?;
+        let producer = Producer::new(&clients, Load::Text)?;
         let mut source = Source { clients, group, topic, fleet, producer, dead_letters };
         let mut consumer = Ok(source.subscribe()?);
         Ok(Background::start("source", move |running| {

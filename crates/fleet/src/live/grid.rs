@@ -39,6 +39,13 @@ impl Grid {
         }
     }
 
+    /// Pulls some vehicles' places into the cache.
+    pub(super) fn warm(&self, slots: &[Slot]) {
+        std::hint::black_box(
+            slots.iter().filter(|&&slot| matches!(self.places.get(slot as usize), Some(Some(_)))).count(),
+        );
+    }
+
     fn relocate(&mut self, slot: Slot, square: Square) {
         self.places.resize(self.places.len().max(slot as usize + 1), None);
         if let Some(place @ (old, index)) = self.places[slot as usize]

@@ -46,13 +46,19 @@ struct Table {
 }
 
 impl Table {
-    fn apply<'a>(&mut self, incoming: &mut Incoming<'_>, runs: impl Iterator<Item = Run<'a>>) {
+    fn apply(&mut self, incoming: &mut Incoming<'_>, runs: &[Run<'_>]) {
+        // A partition of a cluster's log has vehicles from all over the roster.
+        if let [first, .., last] = runs
+            && !self.vehicles.are_neighbours(first.vehicle, last.vehicle, runs.len())
+        {
+            self.grid.warm(&self.vehicles.warm_ids(runs.iter().map(|run| run.vehicle)));
+        }
         let mut slot = 0;
         for run in runs {
             slot = self.vehicles.find_or_add(run.vehicle, slot);
             let vehicle = &mut self.vehicles[slot];
             let values_before = vehicle.value_count();
-            vehicle.apply(incoming, run.rows);
+            vehicle.apply(incoming, run.rows.clone());
             self.values += vehicle.value_count() - values_before;
             if let Some(position) = vehicle.position() {
                 self.grid.place(slot, position);
@@ -70,7 +76,8 @@ impl Live {
         let signals = self.table.write().signals.declare(batch.signals.iter().zip(types));
         let (mut incoming, mut runs) = (Incoming::new(batch, signals, is_uniform), batch.runs());
         while runs.len() > 0 {
-            self.table.write().apply(&mut incoming, runs.by_ref().take(STEP));
+            let step: Vec<_> = runs.by_ref().take(STEP).collect();
+            self.table.write().apply(&mut incoming, &step);
         }
         incoming.implausible
     }

@@ -49,6 +49,24 @@ impl Roster {
         self.find(id).unwrap_or_else(|| self.add(id))
     }
 
+    /// Pulls into the cache the vehicles that some ids most likely belong to. Found one by one, each would
+    /// wait for memory three times: for the map, the vehicle and its values.
+    pub(super) fn warm_ids<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Vec<Slot> {
+        let hashes: Vec<u32> = ids.map(|id| self.hasher.hash_one(id) as u32).collect();
+        let likely =
+            |&hash: &u32| self.slots.find(spread(hash), |&(own, _)| own == hash).map(|&(_, slot)| slot);
+        let slots: Vec<Slot> = hashes.iter().filter_map(likely).collect();
+        self.warm(&slots, true);
+        slots
+    }
+
+    /// Whether so many vehicles, from one to another, seem to have neighbouring slots.
+    pub(super) fn are_neighbours(&self, first: &str, last: &str, count: usize) -> bool {
+        self.find(first)
+            .zip(self.find(last))
+            .is_none_or(|(first, last)| (last.abs_diff(first) as usize) < 2 * count)
+    }
+
     /// Pulls vehicles into the cache. These reads do not wait for one another, as those of real work would.
     pub(super) fn warm(&self, slots: &[Slot], with_values: bool) {
         let vehicles = slots.iter().map(|&slot| &self[slot]);

@@ -126,7 +126,7 @@ fn a_log_that_has_lost_its_records_acknowledges_nothing() {
     for second in 0..20 {
         node.post_json(reading("bus", second, 1)).expect(200);
     }
-    wait_for_speeds(&node, "bus", &[1; 20]);
+    site.run("check").success();
     let cluster = site.testbed.cluster(Using::Kafka);
     let kafka = cluster.kafka().unwrap();
     kafka.delete_topics().unwrap();
