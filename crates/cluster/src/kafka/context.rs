@@ -38,8 +38,13 @@ impl Context {
 
 impl ClientContext for Context {
     /// Each client would report each broker that is down, over and over. What fails for it is logged once.
-    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        tracing::debug!("Kafka: {facility}: {message}");
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        // This one says that messages expired before they were read.
+        if facility == "OFFSET" && level as i32 <= RDKafkaLogLevel::Warning as i32 {
+            tracing::warn!("Kafka: {message}");
+        } else {
+            tracing::debug!("Kafka: {facility}: {message}");
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {

@@ -1,6 +1,7 @@
 //! Kafka as the log, as a source of readings, and as their outlet.
 
 mod context;
+mod dead_letters;
 mod group;
 mod log;
 mod producer;

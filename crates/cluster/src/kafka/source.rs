@@ -12,11 +12,8 @@ use groundtrack_model::Decoded;
 use groundtrack_storage::{Error, Result};
 use rdkafka::Message;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
-use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
-use rdkafka::message::{Header, OwnedHeaders, OwnedMessage};
 
-use super::producer::{Load, Outgoing, Producer};
-use super::topics::{DEAD_LETTERS, TAKES_LARGE_MESSAGES};
+use super::dead_letters::{DeadLetters, Letter};
 use super::{Clients, Context, Kafka, POLL, failure};
 use crate::Background;
 use crate::background::Running;
@@ -29,49 +26,36 @@ const MESSAGE_BYTES_MIN: usize = 64;
 /// A batch that took this long shows that the node was stalled. It is half of a session in the group.
 const STALL: Duration = Duration::from_secs(4);
 const RETRY: Duration = Duration::from_secs(1);
-/// What is kept of a key or value that the dead-letter topic will not take whole.
-const EXCERPT_BYTES: usize = 1024;
 
 struct Source {
     clients: Clients,
     group: String,
     topic: String,
     fleet: Arc<Fleet>,
-    producer: Producer,
-    dead_letters: String,
+    dead_letters: DeadLetters,
 }
-
-/// A message, and why some or all of it was refused.
-type DeadLetter = (OwnedMessage, String);
 
 impl Kafka {
     pub(crate) fn consume(&self, topic: &str, store: u32, fleet: Arc<Fleet>) -> Result<Background> {
-        let namespace = &self.options.namespace;
-        let (group, dead_letters) =
-            (namespace.name(&format!("groundtrack_source_{store:08x}")), namespace.name(DEAD_LETTERS));
         if self.own_topics().iter().any(|own| own == topic) {
             return Err(Error::Refused(format!(
                 "Groundtrack itself writes {topic}, so that cannot be the --source-topic"
             )));
         }
         self.ensure(topic, None, &[])?;
-        self.ensure(&dead_letters, Some(1), &[TAKES_LARGE_MESSAGES])?;
-        let (clients, topic) = (self.clients.clone(), topic.to_owned());
-        let producer = Producer::new(&clients, Load::Text)?;
-        let mut source = Source { clients, group, topic, fleet, producer, dead_letters };
-        let mut consumer = Ok(source.subscribe()?);
+        let mut source = Source {
+            clients: self.clients.clone(),
+            group: self.options.namespace.name(&format!("groundtrack_source_{store:08x}")),
+            topic: topic.into(),
+            fleet,
+            dead_letters: DeadLetters::open(self)?,
+        };
         Ok(Background::start("source", move |running| {
-            loop {
-                if let Err(error) = consumer
-                    .map_err(fleet::Error::Storage)
-                    .and_then(|consumer| source.run(&consumer, &running))
-                {
-                    tracing::warn!("going back to the last committed offsets of {}: {error}", source.topic);
-                }
+            while let Err(error) = source.run(&running) {
+                tracing::warn!("going back to the last committed offsets of {}: {error}", source.topic);
                 if !running.after(RETRY) {
                     return;
                 }
-                consumer = source.subscribe();
             }
         }))
     }
@@ -86,8 +70,9 @@ impl Source {
         Ok(consumer)
     }
 
-    /// After a failure, the consumer's place is past messages that are not stored.
-    fn run(&mut self, consumer: &BaseConsumer<Context>, running: &Running) -> fleet::Result<()> {
+    /// After a failure, a consumer's place is past messages that are not stored, so each run has a new one.
+    fn run(&mut self, running: &Running) -> fleet::Result<()> {
+        let consumer = &self.subscribe()?;
         while running.still() {
             let start = Instant::now();
             let (count, decoded, letters) = gather(consumer);
@@ -99,7 +84,7 @@ impl Source {
                 return Err(fleet::Error::Superseded);
             }
             self.fleet.ingest(decoded, &self.topic)?.wait()?;
-            self.bury(&letters).map_err(failure)?;
+            self.dead_letters.send(&letters)?;
             self.clients.metrics.source_messages.inc_by(count);
             self.clients.metrics.dead_letters.inc_by(letters.len() as u64);
             // It fails while partitions move, and their new owner then reads these messages again.
@@ -107,45 +92,10 @@ impl Source {
         }
         Ok(())
     }
-
-    fn bury(&mut self, letters: &[DeadLetter]) -> KafkaResult<()> {
-        match self.send_letters(letters, usize::MAX) {
-            // One by one, to find those that a topic with a lower limit than ours will not take.
-            Err(KafkaError::MessageProduction(Code::MessageSizeTooLarge)) => {
-                letters.chunks(1).try_for_each(|letter| {
-                    self.send_letters(letter, usize::MAX)
-                        .or_else(|_| self.send_letters(letter, EXCERPT_BYTES))
-                })
-            }
-            outcome => outcome,
-        }
-    }
-
-    fn send_letters(&mut self, letters: &[DeadLetter], bytes_max: usize) -> KafkaResult<()> {
-        for (message, reason) in letters {
-            let origin = [
-                ("reason", reason.clone()),
-                ("topic", message.topic().into()),
-                ("partition", message.partition().to_string()),
-                ("offset", message.offset().to_string()),
-            ];
-            let headers = origin.iter().fold(OwnedHeaders::new(), |all, (key, value)| {
-                all.insert(Header { key, value: Some(value) })
-            });
-            let [key, payload] = [message.key(), message.payload()]
-                .map(|part| part.map(|part| &part[..part.len().min(bytes_max)]));
-            self.producer.send(Outgoing {
-                key,
-                payload,
-                ..Outgoing::with_opaque_to(&self.dead_letters, 0).headers(headers)
-            });
-        }
-        self.producer.flush().map(drop)
-    }
 }
 
 /// Reads a batch, and says how many messages it has.
-fn gather(consumer: &BaseConsumer<Context>) -> (u64, Decoded, Vec<DeadLetter>) {
+fn gather(consumer: &BaseConsumer<Context>) -> (u64, Decoded, Vec<Letter>) {
     let (defaults, mut letters) = (Defaults::default(), Vec::new());
     let (mut messages, mut count, mut bytes, mut deadline) = (Messages::new(&defaults), 0, 0, None);
     while bytes < BATCH_BYTES && !messages.is_full() {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use groundtrack_fleet::{Result, Selection, Settings, TrackQuery};
+use groundtrack_fleet::{Fleet, Result, Selection, Settings, TrackQuery};
 use groundtrack_model::Scope;
+use groundtrack_storage::Table;
 use rand::prelude::*;
 
 use crate::{Reading, open, reading, select, states, track, write};
@@ -58,4 +59,24 @@ fn a_flipped_bit_or_a_cut_never_changes_an_answer() {
             }
         }
     }
+}
+
+#[test]
+fn a_damaged_chunk_does_not_keep_new_rows_from_being_sealed() {
+    let folder = tempfile::tempdir().unwrap();
+    let storage = groundtrack_storage::embedded::open(folder.path()).unwrap();
+    let fleet = Fleet::open(storage.clone(), Settings::default()).unwrap();
+    let readings: Vec<_> = (0..2000).map(|second| reading("bus", second, "speed=1")).collect();
+    write(&fleet, &readings);
+    fleet.compact().unwrap();
+    let keys = storage.ordered.keys(Table::Chunks, &[0; 30]..&[0xff; 30], 9).unwrap();
+    storage
+        .ordered
+        .write(Table::Chunks, keys.into_iter().map(|key| (key, Some(vec![0; 9]))).collect())
+        .unwrap();
+
+    write(&fleet, &readings);
+    fleet.compact().unwrap();
+    let report = fleet.check();
+    assert_eq!((report.rows, report.problems.len()), (2000, 1));
 }

@@ -1,6 +1,6 @@
 //! JSON: one reading, an array of readings, or readings one after another, as in NDJSON.
 
-use groundtrack_model::limits::{BODY_BYTES_MAX, BODY_SIGNALS_MAX, NESTING_MAX, READING_BYTES_MAX};
+use groundtrack_model::limits::{NESTING_MAX, READING_BYTES_MAX};
 use groundtrack_model::signal::{TIMESTAMP, VEHICLE_ID};
 use groundtrack_model::{BatchBuilder, Decoded, Invalid, Number, Timestamp, Value};
 use jiter::{Jiter, JiterError, JiterErrorType, Peek};
@@ -19,41 +19,8 @@ pub fn json(input: &[u8], defaults: &Defaults) -> Decoded {
     parser.builder.finish()
 }
 
-/// Reads many small inputs into one batch. Each is read as [`json`] would, and cannot spoil another.
-pub struct Messages<'a>(Parser<'a>);
-
-impl<'a> Messages<'a> {
-    /// With none read yet.
-    pub fn new(defaults: &'a Defaults) -> Self {
-        Self(Parser::new(0, defaults))
-    }
-
-    /// Adds a message's good readings. If it has a bad one, gives the reason for the first.
-    pub fn read(&mut self, message: &[u8]) -> Result<(), String> {
-        let reason = match message.trim_ascii().len() {
-            0 => "the message is empty".to_owned(),
-            1..=BODY_BYTES_MAX => {
-                return read_document(message, &mut self.0).map_or(Ok(()), |fault| Err(fault.to_string()));
-            }
-            _ => format!("the message is longer than {BODY_BYTES_MAX} bytes"),
-        };
-        self.0.builder.refuse(1, message, &reason);
-        Err(reason)
-    }
-
-    /// Whether the next message might be refused for the names that the others have used up.
-    pub fn is_full(&self) -> bool {
-        self.0.builder.signal_count() > BODY_SIGNALS_MAX / 2
-    }
-
-    /// Everything that was read.
-    pub fn finish(self) -> Decoded {
-        self.0.builder.finish()
-    }
-}
-
 /// Returns why the first bad reading is refused, if there is one.
-fn read_document(input: &[u8], parser: &mut Parser<'_>) -> Option<Fault> {
+pub(super) fn read_document(input: &[u8], parser: &mut Parser<'_>) -> Option<Fault> {
     let mut input = without_byte_order_mark(input);
     if input.starts_with(OWN_OPENING) {
         let list = input[OWN_OPENING.len() - 1..].trim_ascii_end();
@@ -162,9 +129,9 @@ enum Role {
     Signal(u32),
 }
 
-struct Parser<'a> {
+pub(super) struct Parser<'a> {
     defaults: &'a Defaults,
-    builder: BatchBuilder,
+    pub(super) builder: BatchBuilder,
     /// The keys of the last reading, in order. The next will usually have the same.
     keys: Vec<(String, Role)>,
     place: usize,
@@ -174,7 +141,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(input_bytes: usize, defaults: &'a Defaults) -> Self {
+    pub(super) fn new(input_bytes: usize, defaults: &'a Defaults) -> Self {
         let builder = BatchBuilder::for_input(input_bytes);
         Self {
             defaults,

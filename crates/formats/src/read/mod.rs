@@ -6,6 +6,7 @@ mod fields;
 mod header;
 mod json;
 mod line_protocol;
+mod messages;
 mod pattern;
 mod pieces;
 mod profiles;
@@ -17,8 +18,9 @@ use jiff::tz::TimeZone;
 pub use self::csv::csv;
 pub use fields::Fields;
 pub use header::HeaderError;
-pub use json::{Messages, json};
+pub use json::json;
 pub use line_protocol::line_protocol;
+pub use messages::Messages;
 pub use pieces::{Piece, Pieces, Syntax};
 pub use profiles::{ProfileTable, profiles};
 

@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use groundtrack_formats::read::{self, Defaults, Pieces};
-use groundtrack_model::Decoded;
+use groundtrack_model::{Decoded, Number, Stamp, Timestamp, Value};
 
 use crate::{readings, refusals, survives_mutation};
 
@@ -142,4 +142,20 @@ fn profiles_come_from_a_table() {
 #[test]
 fn mutated_tables_do_no_harm() {
     survives_mutation(CLEAN, |input| read::csv(input, &Defaults::default()).unwrap_or_default());
+}
+
+#[test]
+fn fields_are_read_as_a_tables_cells_unless_they_are_binary() {
+    let mut fields = read::Fields::default();
+    let mut read = |cells: &[(&str, &[u8])]| {
+        let cells = cells.iter().map(|&(heading, cell)| (heading.as_bytes(), cell));
+        fields.read("bus", Timestamp(0), Stamp::default(), cells)
+    };
+    read(&[("LAT", b"39.90"), ("route", b"007"), ("timestamp", b"5")]).unwrap();
+    assert!(
+        read(&[("LAT", b"39.90"), ("speed", &63_i64.to_be_bytes())]).unwrap_err().contains("binary data")
+    );
+    let batch = fields.finish();
+    let latitude = Value::Number(Number::parse(b"39.90").unwrap());
+    assert!(batch.len() == 1 && batch.fields(0).eq([("latitude", latitude), ("route", Value::Text("007"))]));
 }

@@ -126,3 +126,15 @@ fn a_reading_reads_the_same_after_any_other() {
 fn mutated_json_does_no_harm() {
     survives_mutation(&format!("[{EVERY_TYPE},{EVERY_TYPE}]"), |input| json(input));
 }
+
+#[test]
+fn a_message_that_is_cut_short_does_not_run_into_the_next() {
+    let defaults = Defaults::default();
+    let mut messages = read::Messages::new(&defaults);
+    let good = r#"{"vehicle_id":"bus","timestamp":1700000000,"speed":5}"#;
+    let inputs = [good, &good[..good.len() - 1], good, " ", &format!("[{good},"), good];
+    let refused = inputs.map(|message| messages.read(message.as_bytes()).is_err());
+    assert_eq!(refused, [false, true, false, true, true, false]);
+    let decoded = messages.finish();
+    assert_eq!((decoded.batch.len(), decoded.refused), (4, 3));
+}
