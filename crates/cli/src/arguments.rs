@@ -82,7 +82,12 @@ pub(crate) fn parse() -> Arguments {
     if matches.value_source("data").max(matches.value_source("hbase")) > matches.value_source("server") {
         arguments.store.server = None;
     }
-    if arguments.store.cluster.publish && arguments.store.cluster.kafka.is_empty() {
+    // To these two commands, a folder is not an alternative to a cluster.
+    let has_both = matches!(arguments.command, Command::Serve(_) | Command::Migrate(_));
+    if !has_both && matches.value_source("data") > matches.value_source("hbase") {
+        arguments.store.cluster.hbase.clear();
+    }
+    if arguments.store.cluster.publish == Some(true) && arguments.store.cluster.kafka.is_empty() {
         Arguments::command().error(ErrorKind::MissingRequiredArgument, "--publish needs --kafka").exit();
     }
     // A format in a variable or the file is meant for queries, and must not turn storing into printing.

@@ -24,9 +24,7 @@ pub(crate) fn open(store: &StoreArguments, role: Role, missing: Missing) -> Resu
     if missing == Missing::Fail {
         if cluster.hbase().is_none() && !embedded::exists(&store.data) {
             let folder = store.data.display();
-            return Err(Error::Refused(format!(
-                "there is no store in {folder}; name one with --data, --server or --hbase"
-            )));
+            return Err(Error::Refused(format!("there is no store in {folder}; check --data")));
         }
         if let Some(hbase) = cluster.hbase()
             && !hbase.has_store()?
@@ -39,6 +37,6 @@ pub(crate) fn open(store: &StoreArguments, role: Role, missing: Missing) -> Resu
         }
     }
     let storage = cluster.storage(role)?.map_or_else(|| embedded::open(&store.data), Ok)?;
-    let settings = Settings { outlet: cluster.outlet(&storage.control, role)?, ..store.settings() };
+    let settings = Settings { outlet: cluster.outlet(&storage)?, ..store.settings() };
     Ok(Opened { cluster, storage, settings })
 }

@@ -81,6 +81,9 @@ impl Cluster {
         ) {
             (Layout::HBase, kafka) if kafka.is_none() || role == Role::Guest => (tables.log(&control)?, None),
             (Layout::Kafka { cluster, partitions }, Some(kafka)) if cluster == kafka.cluster_id()? => {
+                if self.options.partitions.is_some_and(|wanted| usize::from(wanted) != partitions) {
+                    tracing::warn!("the log keeps the {partitions} partitions that it was made with");
+                }
                 (kafka.log(partitions)?, Some(kafka.group(role, partitions)?))
             }
             (Layout::Kafka { cluster, .. }, _) => {
@@ -99,20 +102,20 @@ impl Cluster {
         Ok(Some(Storage { log, ordered, control, group }))
     }
 
-    /// Where sealed readings are published, if anywhere. A guest does as the last node to start did, so that
-    /// what it seals is not skipped.
-    pub fn outlet(&self, control: &Arc<dyn ControlStore>, role: Role) -> Result<Option<Arc<dyn Outlet>>> {
-        let setting = Register::<bool>::new(control, "cluster/publishes", FORMAT);
-        if role == Role::Node {
-            setting.update(|publishes| *publishes = self.options.publish)?;
+    /// Where sealed readings may be published, once the store's setting is as the options say.
+    pub fn outlet(&self, storage: &Storage) -> Result<Option<Arc<dyn Outlet>>> {
+        let setting = Register::<bool>::new(&storage.control, "cluster/publishes", FORMAT);
+        let publishes = self.options.publish.map_or_else(|| setting.get(), Ok)?;
+        if publishes {
+            let advice = "this store publishes its readings; name the brokers with --kafka, or end that with --publish=false";
+            self.kafka.as_ref().ok_or_else(|| Error::Refused(advice.into()))?.create_clean_topic()?;
         }
-        match (self.options.publish || setting.get()?, &self.kafka) {
-            (false, _) => Ok(None),
-            (true, Some(kafka)) => kafka.outlet().map(Some),
-            (true, None) => {
-                Err(Error::Refused("this store publishes its readings; name the brokers with --kafka".into()))
-            }
+        if let Some(wanted) = self.options.publish {
+            setting.update(|publishes| *publishes = wanted)?;
         }
+        // In a cluster, another node may turn it on at any time.
+        let kafka = self.kafka.as_ref().filter(|_| publishes || storage.group.is_some());
+        kafka.map(|kafka| kafka.outlet(setting)).transpose()
     }
 
     /// Starts to feed a fleet from the topic that others fill, if there is one.

@@ -31,9 +31,10 @@ pub struct Options {
     /// The topic that others fill with JSON readings, or "" for none [default: `vehicle_data_topic`]
     #[arg(long, global = true, value_name = "TOPIC", value_parser = topic)]
     pub source_topic: Option<String>,
-    /// Publish every stored reading to the topic `vehicle_data_clean`
-    #[arg(long, global = true)]
-    pub publish: bool,
+    /// Publish every stored reading to the topic `vehicle_data_clean`, until --publish=false is given
+    #[arg(long, global = true, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    pub publish: Option<bool>,
     /// Regions of a new table of readings [default: two for each region server]
     #[arg(long, global = true, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub regions: Option<u16>,
@@ -94,7 +95,7 @@ fn address(text: &str) -> Result<String, &'static str> {
     text.rsplit_once(':')
         .is_some_and(is_valid)
         .then(|| text.into())
-        .ok_or("it must be a host and a port, such as db-1:16000")
+        .ok_or("it must be a host and a port, as HOST:PORT, with nothing before them")
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

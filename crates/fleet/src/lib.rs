@@ -80,6 +80,9 @@ pub struct Settings {
 
 /// Where readings go on to, at least once. While it fails, they wait in the log.
 pub trait Outlet: Send + Sync {
+    /// Whether readings are wanted now. Any node may have changed that.
+    fn is_open(&self) -> storage::Result<bool>;
+
     /// Starts to deliver some readings.
     fn send(&self, readings: &Batch);
 

@@ -74,6 +74,9 @@ pub(crate) fn seal(store: &Store) -> Result<()> {
 
 /// This comes before history has the rows, so that a crash can repeat them but cannot skip them.
 fn publish(store: &Store, frozen: &Frozen, outlet: &dyn Outlet) -> Result<()> {
+    if !outlet.is_open()? {
+        return Ok(());
+    }
     let mut stream = MergeStream::of(frozen.batches.clone(), 1);
     while !store.is_stopping() {
         let mut readings = Batch::default();

@@ -16,9 +16,7 @@ pub enum Error {
     NoAnswer { server: String, cause: Arc<io::Error> },
     #[error("{class}: {message}")]
     Remote { class: String, message: String, is_final: bool },
-    #[error(
-        "a reply is not what HBase 2.5 or later sends; is that the RPC port of a master or region server?"
-    )]
+    #[error("a reply is not what HBase 2.5 or later sends")]
     Malformed,
     #[error("{0} is not ready")]
     NotReady(String),

@@ -10,7 +10,7 @@ use groundtrack_cluster::migrate::{self, Layout, Report, Textbook};
 use groundtrack_cluster::{Cluster, Namespace, Options, Role};
 use groundtrack_fleet::{self as fleet, Fleet};
 use groundtrack_model::Batch;
-use groundtrack_storage::Storage;
+use groundtrack_storage::{self as storage, Storage};
 use indicatif::{HumanCount, ProgressBar};
 use serde::Serialize;
 
@@ -57,7 +57,10 @@ impl Migrate {
                 "name the cluster to move into with --hbase, and with --kafka if it has that".into()
             ));
         }
-        let mut from = Options { publish: false, ..store.cluster.clone() };
+        let mut from = Options {
+            publish: store.cluster.publish.filter(|publishes| !publishes),
+            ..store.cluster.clone()
+        };
         if !self.from_hbase.is_empty() {
             from.hbase.clone_from(&self.from_hbase);
         }
@@ -100,8 +103,14 @@ fn open(store: &StoreArguments, missing: Missing) -> Result<(Fleet, Storage)> {
 
 fn copy_store(cluster: Options, store: &StoreArguments) -> Result<Outcome> {
     let source = open(&store.to_copy(cluster), Missing::Fail);
-    let (source, source_storage) =
-        source.context("cannot open the store to copy, whose server must be stopped")?;
+    let (source, source_storage) = source.map_err(|error| {
+        let is_busy = matches!(error.downcast_ref(), Some(storage::Error::InUse(_)));
+        error.context(if is_busy {
+            "the store to copy must have its server stopped"
+        } else {
+            "cannot open the store to copy"
+        })
+    })?;
     let (target, target_storage) = open(store, Missing::Create)?;
     groundtrack_server::copy_token(&*source_storage.control, &*target_storage.control)?;
     let profiles = migrate::copy_profiles(&source, &target)?;

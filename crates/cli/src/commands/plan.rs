@@ -90,10 +90,14 @@ impl Plan {
 }
 
 fn parse_rate(text: &str) -> Result<f64, &'static str> {
-    let rate = match text.strip_prefix("1/") {
-        Some(interval) => parse_duration(interval).ok().map(|interval| interval.as_secs_f64().recip()),
-        None => text.parse().ok(),
-    };
+    let (count, interval) = text.split_once('/').unwrap_or((text, "s"));
+    let one = if interval.starts_with(char::is_alphabetic) { "1" } else { "" };
+    let interval = parse_duration(&format!("{one}{interval}"));
+    let rate = count
+        .parse()
+        .ok()
+        .zip(interval.ok())
+        .map(|(count, interval): (f64, _)| count / interval.as_secs_f64());
     rate.filter(|rate| RATES.contains(rate))
         .ok_or("give readings a second, such as 10, or an interval, such as 1/30s, from 1/1d to 1000")
 }

@@ -22,6 +22,7 @@ use crate::store::{self, Missing, Opened};
 
 /// Connections that may wait to be accepted, as when a fleet reconnects after an outage.
 const BACKLOG: u32 = 4096;
+const CLOSE_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
@@ -60,7 +61,7 @@ impl Serve {
             .and_then(|()| socket.listen(BACKLOG));
         let listener = listening.with_context(|| format!("cannot listen on {address}"))?;
         let address = listener.local_addr()?;
-        let _source = cluster.consume(&control, server.fleet())?;
+        let source = cluster.consume(&control, server.fleet())?;
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
@@ -79,6 +80,11 @@ impl Serve {
             }
         };
         server.serve(listener, stop).await;
+        // Closing waits for services that may never answer. Cutting it short is as safe as a kill.
+        let closing = tokio::task::spawn_blocking(move || drop((source, server, cluster)));
+        if tokio::time::timeout(CLOSE_WAIT, closing).await.is_err() {
+            tracing::warn!("stopping with work unfinished, which the next start takes up");
+        }
         outcome
     }
 }

@@ -8,7 +8,6 @@ use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use groundtrack_cluster::kafka::Publisher;
 use groundtrack_cluster::{Cluster, Options};
-use groundtrack_fleet::Outlet;
 use groundtrack_formats::write::{Columns, Format, Writer};
 use groundtrack_model::{Batch, Slice, Timestamp, parse_duration, sort};
 use groundtrack_simulator::{Profile, Simulation};

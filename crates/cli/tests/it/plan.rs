@@ -50,7 +50,7 @@ fn a_simulated_fleet_is_sized_and_its_keys_compared() {
 #[test]
 fn readings_further_apart_take_more_bytes_each() {
     let [often, seldom] =
-        ["1", "1/20s"].map(|rate| plan(&Store::new(), &format!("--vehicles 40 --rate {rate}")));
+        ["1/s", "3/60s"].map(|rate| plan(&Store::new(), &format!("--vehicles 40 --rate {rate}")));
     assert_eq!(figure(&seldom, "/sizing/readings_per_second"), 2.0);
     assert!(figure(&seldom, "/sample/bytes_per_reading") > 1.3 * figure(&often, "/sample/bytes_per_reading"));
 }

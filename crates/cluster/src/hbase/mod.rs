@@ -9,6 +9,7 @@ mod tables;
 use groundtrack_hbase::{self as hbase, Client, Config, Event};
 use groundtrack_storage::{Error, Result};
 
+pub(crate) use self::tables::MARKER;
 pub use self::tables::{METRIC_FAMILY, even_splits};
 use crate::{Metrics, Namespace, Options};
 

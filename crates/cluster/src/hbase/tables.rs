@@ -21,7 +21,7 @@ pub(super) const FAMILY: &str = "cf";
 const NAMES: [&str; 3] = ["vehicle_data", "groundtrack_state", "groundtrack_control"];
 
 /// The attribute that marks a table as ours. Its value is the version of the tables' layout.
-const MARKER: &str = "GROUNDTRACK_FORMAT";
+pub(crate) const MARKER: &str = "GROUNDTRACK_FORMAT";
 const FORMAT: u8 = 1;
 const REGIONS_PER_SERVER: usize = 2;
 /// How long to wait for a table that another node is making.

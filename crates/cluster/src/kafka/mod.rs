@@ -111,6 +111,11 @@ impl Kafka {
             metrics: metrics.clone(),
         };
         let kafka = Self { admin: clients.admin()?, clients, options: options.clone() };
+        if let Some(topic) = options.source_topic().filter(|topic| kafka.own_topics().contains(topic)) {
+            return Err(Error::Refused(format!(
+                "Groundtrack itself writes {topic}, so that cannot be the --source-topic"
+            )));
+        }
         kafka.cluster_id()?;
         Ok(kafka)
     }

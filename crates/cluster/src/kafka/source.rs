@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use groundtrack_fleet::{self as fleet, Fleet};
 use groundtrack_formats::read::{Defaults, Messages};
 use groundtrack_model::Decoded;
-use groundtrack_storage::{Error, Result};
+use groundtrack_storage::Result;
 use rdkafka::Message;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 
@@ -37,11 +37,6 @@ struct Source {
 
 impl Kafka {
     pub(crate) fn consume(&self, topic: &str, store: u32, fleet: Arc<Fleet>) -> Result<Background> {
-        if self.own_topics().iter().any(|own| own == topic) {
-            return Err(Error::Refused(format!(
-                "Groundtrack itself writes {topic}, so that cannot be the --source-topic"
-            )));
-        }
         self.ensure(topic, None, &[])?;
         let mut source = Source {
             clients: self.clients.clone(),

@@ -9,7 +9,7 @@ use groundtrack_model::{Batch, Refusal, Stamp, Timestamp};
 use groundtrack_storage::{Error, Result};
 use md5::{Digest, Md5};
 
-use crate::hbase::{METRIC_FAMILY, failure};
+use crate::hbase::{MARKER, METRIC_FAMILY, failure};
 
 const BATCH_ROWS: usize = 16_384;
 const EXAMPLES_MAX: usize = 10;
@@ -40,6 +40,12 @@ impl Textbook {
     pub fn open(table: &Table, layout: Layout, vehicles: impl Iterator<Item = String>) -> Result<Self> {
         let schema = table.schema().map_err(failure)?;
         let schema = schema.ok_or_else(|| Error::Refused(format!("HBase has no table {}", table.name())))?;
+        if schema.settings.contains_key(MARKER) {
+            return Err(Error::Refused(format!(
+                "{} is Groundtrack's own; copy it with --from-namespace",
+                table.name()
+            )));
+        }
         let families: Vec<&str> = schema.families.keys().map(String::as_str).collect();
         let family = match families[..] {
             [only] => only,

@@ -9,13 +9,15 @@ use groundtrack_storage::{Partition, Position};
 use crate::Result;
 use crate::store::Store;
 
+/// With no word of the log for this long, a reader counts as behind, since it may be.
+const SILENCE: Duration = Duration::from_secs(3);
 /// When there are this many notes, every other one is dropped.
 const NOTES_MAX: usize = 1024;
 
 /// How far a reader is behind the log. Zero outside a cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lag {
-    /// For how long it has been known to lack a record.
+    /// For how long it has been known to lack a record, or the log has been out of reach.
     pub time: Duration,
     /// How many records it lacks. A record holds the requests that one node committed together.
     pub records: u64,
@@ -36,6 +38,7 @@ struct Tracker {
     /// The ends that the reader has not reached, oldest first.
     notes: VecDeque<(Instant, Vec<Position>)>,
     records: u64,
+    updated: Option<Instant>,
 }
 
 impl Tracker {
@@ -48,14 +51,13 @@ impl Tracker {
         }
         self.notes.push_back((now, ends.into()));
         self.notes.retain(|(_, ends)| lacking(ends) > 0);
-        self.records = lacking(ends);
+        (self.records, self.updated) = (lacking(ends), Some(now));
     }
 
     fn lag(&self, now: Instant) -> Lag {
-        Lag {
-            time: self.notes.front().map_or(Duration::ZERO, |(noted, _)| now - *noted),
-            records: self.records,
-        }
+        let silent_since = self.updated.filter(|&updated| now - updated > SILENCE);
+        let since = self.notes.front().map(|&(noted, _)| noted).or(silent_since);
+        Lag { time: since.map_or(Duration::ZERO, |since| now - since), records: self.records }
     }
 }
 
@@ -91,5 +93,9 @@ mod tests {
             [(0, 0), (0, 10), (1, 20), (7, 15)]
         );
         assert_eq!(at(10, 40, 40), (0, 0));
+        assert_eq!(
+            [11, 30].map(|second| tracker.lag(start + Duration::from_secs(second)).time.as_secs()),
+            [0, 20]
+        );
     }
 }

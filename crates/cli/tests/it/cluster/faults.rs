@@ -157,11 +157,13 @@ fn hbase_pauses_for_a_minute() {
 #[ignore = "needs the services"]
 fn kafka_pauses_and_writes_are_refused_meanwhile() {
     let (site, one, other) = two_nodes();
+    let third = site.serve(FLAGS);
     survives(&site, &[&one, &other], |_| {
         services("pause kafka");
         assert!(one.post_json(reading("late", 0, 7)).expect(503).text.contains("Kafka is not available"));
         one.get("/health").expect(503);
         one.get("/v1/vehicles/w0v0/track").expect(200);
+        assert!(third.terminate().success());
         services("resume kafka");
     });
 }

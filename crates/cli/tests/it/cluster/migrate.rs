@@ -37,13 +37,15 @@ fn a_store_moves_from_a_folder_to_hbase_and_on_to_a_cluster() {
         .expect(200);
     let token = format!("Bearer {}", first.store.run("token create").success().trim());
     let (expected, migrate) = (answers(&embedded, &token), format!("migrate {}", first.flags));
-    first.store.run(&migrate).fails_with(1, "whose server must be stopped");
+    first.store.run(&migrate).fails_with(1, "must have its server stopped");
     drop(embedded);
 
     for _ in 0..2 {
         assert!(first.store.run(&migrate).success().ends_with("and 0 are missing\n"));
         assert_eq!(answers(&first.serve(""), &token), expected);
     }
+    let own_table = format!("migrate --layout md5 --from-table {}", first.testbed.name("vehicle_data"));
+    second.run(&own_table).fails_with(1, "--from-namespace");
     let node = second.serve("");
     let onward = format!("migrate --from-namespace {}", first.testbed.namespace());
     second.run(&onward).success();

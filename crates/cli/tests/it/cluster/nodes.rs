@@ -7,7 +7,7 @@ use groundtrack_testbed::{Testbed, Using};
 use serde_json::json;
 
 use super::{Site, reading, wait_for_speeds, wait_until_shared};
-use crate::harness::{Server, Store, wait_until};
+use crate::harness::{Outcome, Server, Store, wait_until};
 
 #[test]
 #[ignore = "needs the services"]
@@ -232,5 +232,12 @@ fn a_mistaken_address_or_name_is_told() {
     store.run("migrate").fails_with(2, "--hbase");
     store.run("serve --kafka-option acks=1").fails_with(2, "could be lost");
     store.run(&format!("serve --kafka {address} --kafka-option no.such=1")).fails_with(1, "no.such");
+    store
+        .run(&format!("serve --kafka {address} --source-topic groundtrack_log"))
+        .fails_with(1, "itself writes");
     assert!(!store.data.exists());
+
+    // A folder that is typed beats a cluster that is in a variable.
+    Outcome::of(store.command("compact --data typed").env("GROUNDTRACK_HBASE", address.to_string()))
+        .success();
 }

@@ -55,7 +55,12 @@ fn consume(site: &Site, topic: &str, count: usize) -> Vec<OwnedMessage> {
 
 fn bad_messages_block_nothing_and_good_ones_are_published(using: Using) {
     let site = Site::new(Testbed::shared(), using);
+    // This one seals some of the partitions, and is not told to publish.
+    let other = (using == Using::Both).then(|| site.serve("--source-topic="));
     let node = site.serve("--publish");
+    if let Some(other) = &other {
+        super::wait_until_shared(&[&node, other]);
+    }
     let (first, array) =
         (reading("bus", 0, 1), format!("[{},{}]", reading("bus", 1, 2), reading("bus", 2, 3)));
     let mixed = format!("{}\n{{\"timestamp\":1700000000}}", reading("bus", 3, 4));
@@ -92,13 +97,15 @@ fn bad_messages_block_nothing_and_good_ones_are_published(using: Using) {
         node.column("/v1/rejected", "source") == json!([topic, topic, topic, topic])
     });
 
-    node.write_lines("m,id=tram speed=9 1700000000");
-    let clean = consume(&site, "vehicle_data_clean", 9);
+    node.write_lines(
+        &(0..20).map(|number| format!("m,id=tram{number} speed=9 1700000000")).collect::<Vec<_>>().join("\n"),
+    );
+    let clean = consume(&site, "vehicle_data_clean", 28);
     let of = |vehicle: &str| -> Vec<Value> {
         let own = clean.iter().filter(|message| message.key() == Some(vehicle.as_bytes()));
         own.map(|message| serde_json::from_slice(message.payload().unwrap()).unwrap()).collect()
     };
-    for vehicle in ["bus", "tram"] {
+    for vehicle in ["bus", "tram0"] {
         assert_eq!(json!(of(vehicle)), node.json(&format!("/v1/vehicles/{vehicle}/track"))["readings"]);
     }
 
@@ -106,6 +113,8 @@ fn bad_messages_block_nothing_and_good_ones_are_published(using: Using) {
     assert!(node.terminate().success());
     if using == Using::Kafka {
         site.store.run("compact").fails_with(1, "this store publishes its readings");
+        site.store.run("compact --publish=false").success();
+        site.store.run("check").success();
     }
     produce(&site, "vehicle_data_topic", "none", &[Some(reading("bus", 9, 9).as_bytes())]);
     let node = site.serve("");
