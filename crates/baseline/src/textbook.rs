@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use groundtrack_cluster::hbase::{METRIC_FAMILY, even_splits};
+use groundtrack_cluster::hbase::{METRIC_FAMILY, even_splits, regions_for};
 use groundtrack_hbase::{Cell, Durability, Family, Mutation, Row, Scan, Scanner, Schema, Table};
 use groundtrack_model::Number;
 use groundtrack_plan::keys::md5_time;
@@ -16,8 +16,6 @@ use crate::scan::Digest;
 
 const BATCH_ROWS: usize = 2000;
 const THREADS: usize = 4;
-/// As in Groundtrack's own table of readings.
-const REGIONS_PER_SERVER: usize = 2;
 const PACKING: [(&str, &str); 2] = [("DATA_BLOCK_ENCODING", "FAST_DIFF"), ("COMPRESSION", "GZ")];
 
 pub(crate) struct Textbook(pub(crate) Table);
@@ -28,7 +26,7 @@ impl Textbook {
         let packing = PACKING.into_iter().filter(|_| is_packed);
         let family: Family = packing.map(|(name, value)| (name.into(), value.into())).collect();
         let schema = Schema { families: [(METRIC_FAMILY.into(), family)].into(), ..Schema::default() };
-        Ok(self.0.create(&schema, even_splits(REGIONS_PER_SERVER * servers))?)
+        Ok(self.0.create(&schema, even_splits(regions_for(servers)))?)
     }
 
     /// Returns how long the writes took. All the input is read and made into puts before the clock starts.

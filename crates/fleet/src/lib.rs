@@ -35,7 +35,7 @@ use groundtrack_storage::{self as storage, Storage};
 pub use self::check::CheckReport;
 pub use self::cluster::Lag;
 pub use self::condition::{Condition, ConditionError};
-pub use self::history::chunk_row;
+pub use self::history::{CHUNK_ROWS_MAX, CHUNK_ROWS_MIN, chunk_row};
 pub use self::ingest::Pending;
 pub use self::live::{Cursor, Selection, SignalInfo, StatePage, StateQuery};
 pub use self::rejected::Rejected;

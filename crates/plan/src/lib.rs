@@ -11,7 +11,6 @@ mod sample;
 mod simulate;
 mod sizing;
 
-use groundtrack_model::Timestamp;
 use serde::Serialize;
 
 use self::compare::Comparison;
@@ -19,9 +18,6 @@ use self::latency::Latencies;
 pub use self::sample::Sample;
 use self::sizing::Sizing;
 pub use self::sizing::Workload;
-
-/// Groundtrack's own row key for a vehicle's chunks at a time.
-pub type ChunkRow = fn(vehicle: &str, time: Timestamp) -> Vec<u8>;
 
 /// Everything that a plan says.
 #[derive(Debug, Serialize)]

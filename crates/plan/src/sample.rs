@@ -3,21 +3,15 @@
 use std::ops::Range;
 
 use groundtrack_codec::{Effort, encode};
+use groundtrack_fleet::{CHUNK_ROWS_MAX, CHUNK_ROWS_MIN, chunk_row};
 use groundtrack_model::{Batch, Slice, TimeRange, Timestamp, merge};
 use serde::Serialize;
 
-use crate::ChunkRow;
 use crate::figures::CHUNK_OVERHEAD_BYTES;
-
-/// As the store cuts them.
-pub(crate) const CHUNK_ROWS_MAX: usize = 4096;
-/// With shorter chunks, their headers are much of what is measured.
-const TELLING_CHUNK_ROWS_MIN: f64 = 1024.0;
 
 /// Some readings of a fleet. Never empty.
 pub struct Sample {
     pub(crate) tracks: Vec<Track>,
-    pub(crate) chunk_row: ChunkRow,
     pub(crate) summary: Summary,
 }
 
@@ -46,7 +40,7 @@ pub(crate) struct Track {
 }
 
 impl Track {
-    pub(crate) fn new(vehicle: &str, times: Vec<Timestamp>, chunk_row: ChunkRow) -> Self {
+    pub(crate) fn new(vehicle: &str, times: Vec<Timestamp>) -> Self {
         let (mut chunks, mut start) = (Vec::new(), 0);
         while let Some(&first) = times.get(start) {
             let row = chunk_row(vehicle, first);
@@ -86,7 +80,7 @@ pub(crate) fn readings_in(tracks: &[Track], range: TimeRange, limit: usize) -> V
 
 impl Sample {
     /// Merges readings in any order, and compresses them as the store would. `None` if there are none.
-    pub fn measure(batches: &[Batch], chunk_row: ChunkRow) -> Option<Self> {
+    pub fn measure(batches: &[Batch]) -> Option<Self> {
         let mut batch = Batch::default();
         merge(&batches.iter().map(Slice::from).collect::<Vec<_>>(), usize::MAX, &mut batch);
         if batch.is_empty() {
@@ -95,7 +89,7 @@ impl Sample {
         let (mut tracks, mut bytes, mut chunks) = (Vec::new(), 0, 0);
         for run in batch.runs() {
             let times = batch.rows[run.rows.clone()].iter().map(|row| row.time).collect();
-            let track = Track::new(run.vehicle, times, chunk_row);
+            let track = Track::new(run.vehicle, times);
             for chunk in &track.chunks {
                 let rows = run.rows.start + chunk.start..run.rows.start + chunk.end;
                 bytes += encode(&batch, &[rows], Effort::Thorough).len() + CHUNK_OVERHEAD_BYTES;
@@ -109,18 +103,18 @@ impl Sample {
             signals_per_reading: batch.cells.len() as f64 / readings,
             readings_per_chunk: readings / f64::from(chunks),
         };
-        Some(Self::new(tracks, density, chunk_row))
+        Some(Self::new(tracks, density))
     }
 
-    pub(crate) fn new(tracks: Vec<Track>, density: Density, chunk_row: ChunkRow) -> Self {
+    pub(crate) fn new(tracks: Vec<Track>, density: Density) -> Self {
         let summary =
             Summary { vehicles: tracks.len(), readings: count_in(&tracks, TimeRange::ALL), density };
-        Self { tracks, chunk_row, summary }
+        Self { tracks, summary }
     }
 
     pub(crate) fn warning(&self) -> Option<String> {
         let readings = self.summary.density.readings_per_chunk;
-        (readings < TELLING_CHUNK_ROWS_MIN).then(|| {
+        (readings < CHUNK_ROWS_MIN as f64).then(|| {
             format!(
                 "Chunks of this sample hold {readings:.0} readings on average, so storage is overstated. \
                  The store fills them to {CHUNK_ROWS_MAX}, or packs such vehicles together."
@@ -135,8 +129,8 @@ mod tests {
 
     #[test]
     fn chunks_are_of_like_size_and_never_cross_a_row() {
-        let row_of_ten_thousand: ChunkRow = |_, time| vec![(time.0 / 10_000) as u8];
-        let track = Track::new("bus", (0..14_096).map(Timestamp).collect(), row_of_ten_thousand);
+        // A week starts at the epoch.
+        let track = Track::new("bus", (-10_000..4096).map(Timestamp).collect());
         assert_eq!(track.chunks, [0..3333, 3333..6666, 6666..10_000, 10_000..14_096]);
     }
 }

@@ -6,11 +6,12 @@
 
 use std::time::Duration;
 
+use groundtrack_fleet::CHUNK_ROWS_MAX;
 use groundtrack_model::{Batch, Timestamp};
 use groundtrack_simulator::{Profile, Simulation};
 
-use crate::sample::{CHUNK_ROWS_MAX, Track};
-use crate::{ChunkRow, Sample, Workload};
+use crate::sample::Track;
+use crate::{Sample, Workload};
 
 const SECOND: i64 = 1_000_000_000;
 /// 2026-01-15, the first moment of one of the store's weeks.
@@ -25,9 +26,9 @@ const VEHICLES_MAX: u32 = 500;
 
 impl Sample {
     /// Simulated vehicles that report at the workload's rate. The seed decides everything.
-    pub fn simulate(workload: &Workload, seed: u64, chunk_row: ChunkRow) -> Self {
+    pub fn simulate(workload: &Workload, seed: u64) -> Self {
         let interval = Duration::from_secs_f64(workload.rate.recip());
-        let driven = Self::measure(&[drive(interval, seed)], chunk_row).expect("the first second is kept");
+        let driven = Self::measure(&[drive(interval, seed)]).expect("the first second is kept");
 
         let first_second = run(workload.vehicles.min(VEHICLES_MAX) as usize, 1, seed);
         let tracks = first_second.runs().map(|run| {
@@ -35,9 +36,9 @@ impl Sample {
             let phase = (first_second.rows[run.rows.start].time.0 - START.0) as f64 / SECOND as f64;
             let first = START.plus(interval.mul_f64(phase));
             let times = (0..TRACK_READINGS as u32).map(|index| first.plus(interval * index));
-            Track::new(run.vehicle, times.collect(), chunk_row)
+            Track::new(run.vehicle, times.collect())
         });
-        Self::new(tracks.collect(), driven.summary.density, chunk_row)
+        Self::new(tracks.collect(), driven.summary.density)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Storage, regions, partitions and machines for a workload.
 
+use groundtrack_cluster::hbase::{REGIONS_MAX, regions_for};
+use groundtrack_cluster::kafka::PARTITIONS;
 use serde::Serialize;
 
 use crate::figures::{
@@ -11,11 +13,6 @@ use crate::sample::Density;
 pub(crate) const DAY_SECS: f64 = 86_400.0;
 /// The share of its capacity that a machine is planned to use. The rest is for bursts and queries.
 const LOAD_PLANNED: f64 = 0.6;
-const REGIONS_PER_SERVER: u32 = 2;
-/// Split keys are one byte.
-const REGIONS_MAX: u32 = 256;
-/// What `serve` creates unless it is told otherwise.
-const PARTITIONS_MIN: u32 = 16;
 const PARTITION_VEHICLES_MAX: u32 = 16_000;
 
 /// What is to be stored, and on what. Every number is positive.
@@ -66,7 +63,7 @@ pub(crate) struct Storage {
 impl Sizing {
     pub(crate) fn new(workload: &Workload, density: Density) -> Self {
         let readings_per_second = f64::from(workload.vehicles) * workload.rate;
-        let regions = workload.servers.saturating_mul(REGIONS_PER_SERVER).min(REGIONS_MAX);
+        let regions = regions_for(workload.servers as usize) as u32;
         let storage = |bytes_per_reading: f64, server_readings_per_sec: f64| {
             let bytes_per_sec = readings_per_second * bytes_per_reading;
             let bytes_kept = bytes_per_sec * DAY_SECS * f64::from(workload.days);
@@ -91,7 +88,7 @@ impl Sizing {
             readings_per_second,
             regions,
             // A node with no partition would apply nothing.
-            partitions: workload.vehicles.div_ceil(PARTITION_VEHICLES_MAX).max(PARTITIONS_MIN).max(nodes),
+            partitions: workload.vehicles.div_ceil(PARTITION_VEHICLES_MAX).max(PARTITIONS.into()).max(nodes),
             nodes_needed,
             nodes,
             node_load: busy_nodes / f64::from(nodes),

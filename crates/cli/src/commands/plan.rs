@@ -7,7 +7,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::value_parser;
-use groundtrack_fleet::chunk_row;
 use groundtrack_formats::read::{self, Defaults, Piece, Syntax};
 use groundtrack_model::{Batch, parse_duration};
 use groundtrack_plan::{Report, Sample, Workload, render};
@@ -69,7 +68,7 @@ impl Plan {
         let region_bytes = self.region_gib << 30;
         let workload = Workload { vehicles, rate, days, servers, nodes, region_bytes, hdfs_replication };
         let (sample, refused) = if self.sample.is_empty() {
-            (Sample::simulate(&workload, self.seed, chunk_row), 0)
+            (Sample::simulate(&workload, self.seed), 0)
         } else {
             read_sample(&self.sample, &Defaults { zone: self.timezone, ..Defaults::default() })?
         };
@@ -114,7 +113,7 @@ fn read_sample(paths: &[PathBuf], defaults: &Defaults) -> Result<(Sample, usize)
     if loaded.refused > 0 {
         eprintln!("readings left out of the sample: {}", loaded.refused);
     }
-    let sample = Sample::measure(&loaded.batches, chunk_row).context("the sample has no readings")?;
+    let sample = Sample::measure(&loaded.batches).context("the sample has no readings")?;
     Ok((sample, loaded.refused))
 }
 

@@ -10,7 +10,7 @@ use groundtrack_hbase::{self as hbase, Client, Config, Event};
 use groundtrack_storage::{Error, Result};
 
 pub(crate) use self::tables::MARKER;
-pub use self::tables::{METRIC_FAMILY, even_splits};
+pub use self::tables::{METRIC_FAMILY, REGIONS_MAX, even_splits, regions_for};
 use crate::{Metrics, Namespace, Options};
 
 /// One namespace of an HBase cluster.

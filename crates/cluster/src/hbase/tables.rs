@@ -23,7 +23,8 @@ const NAMES: [&str; 3] = ["vehicle_data", "groundtrack_state", "groundtrack_cont
 /// The attribute that marks a table as ours. Its value is the version of the tables' layout.
 pub(crate) const MARKER: &str = "GROUNDTRACK_FORMAT";
 const FORMAT: u8 = 1;
-const REGIONS_PER_SERVER: usize = 2;
+/// Split keys are one byte.
+pub const REGIONS_MAX: usize = 256;
 /// How long to wait for a table that another node is making.
 const CREATION_WAIT: Duration = Duration::from_mins(1);
 
@@ -49,6 +50,11 @@ impl Tables {
     }
 }
 
+/// How many regions a new table gets, unless an operator says otherwise.
+pub fn regions_for(servers: usize) -> usize {
+    (2 * servers).clamp(1, REGIONS_MAX)
+}
+
 /// The keys that cut a table into equal ranges of its first byte.
 pub fn even_splits(regions: usize) -> Vec<Vec<u8>> {
     (1..regions).map(|region| vec![(region * 256 / regions) as u8]).collect()
@@ -72,7 +78,7 @@ impl HBase {
         let [data, state, control] = tables;
         if exist.contains(&false) {
             let servers = self.client.servers().map_err(failure)?.len();
-            let regions = regions.unwrap_or((REGIONS_PER_SERVER * servers).clamp(1, 256));
+            let regions = regions.unwrap_or(regions_for(servers));
             std::thread::scope(|threads| {
                 let others = [&state, &control].map(|table| threads.spawn(|| create(table, &[FAMILY], 1)));
                 let created = create(&data, &[METRIC_FAMILY, RAW_FAMILY], regions);

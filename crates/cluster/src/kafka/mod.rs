@@ -20,6 +20,7 @@ use rdkafka::{ClientConfig, ClientContext};
 
 use self::context::Context;
 pub use self::publisher::Publisher;
+pub use self::topics::PARTITIONS;
 use crate::{Metrics, Options};
 
 /// How long a question to the brokers may take.

@@ -10,7 +10,8 @@ use super::{Kafka, MESSAGE_BYTES_MAX, POLL, TIMEOUT, failure};
 pub(super) const LOG: &str = "groundtrack_log";
 pub(super) const DEAD_LETTERS: &str = "vehicle_data_dead_letters";
 pub(super) const CLEAN: &str = "vehicle_data_clean";
-const PARTITIONS: u16 = 16;
+/// How many a new topic gets, unless an operator says otherwise.
+pub const PARTITIONS: u16 = 16;
 const REPLICAS: usize = 3;
 
 /// Kafka must drop nothing from the log by itself: the nodes release it once HBase has it.

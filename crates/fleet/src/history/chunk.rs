@@ -18,9 +18,9 @@ use crate::{Result, spread};
 /// A week. A bus that reports every two minutes fills a chunk in that time.
 const BUCKET_NANOS: i64 = 7 * 86_400 * 1_000_000_000;
 /// With fewer rows, a vehicle compresses better beside others, whose dictionaries it shares.
-pub(super) const CHUNK_ROWS_MIN: usize = 1024;
+pub const CHUNK_ROWS_MIN: usize = 1024;
 /// A segment is decoded whole. This is about an hour at 1 Hz, the usual question.
-pub(super) const CHUNK_ROWS_MAX: usize = 4096;
+pub const CHUNK_ROWS_MAX: usize = 4096;
 const SIGN: u64 = 1 << 63;
 
 /// The bucket that holds a moment.

@@ -25,7 +25,7 @@ use groundtrack_storage::{self as storage, OrderedStore, Partition, Storage, Tab
 
 pub(crate) use self::buffered::Buffered;
 use self::chunk::ChunkKey;
-pub use self::chunk::chunk_row;
+pub use self::chunk::{CHUNK_ROWS_MAX, CHUNK_ROWS_MIN, chunk_row};
 pub(crate) use self::policy::Urgency;
 use self::shard::Shard;
 pub(crate) use self::stream::{Content, MergeStream, Place, Source, Step};

@@ -5,6 +5,7 @@ mod spread;
 
 use std::time::Duration;
 
+use groundtrack_fleet::chunk_row;
 use groundtrack_model::TimeRange;
 use serde::Serialize;
 
@@ -13,7 +14,7 @@ use self::scans::Query;
 pub(crate) use self::spread::WINDOW;
 use self::spread::{Regions, Spread};
 use crate::sample::{Reading, readings_in};
-use crate::{ChunkRow, Sample, keys};
+use crate::{Sample, keys};
 
 /// Region boundaries are drawn from this many readings at most.
 const PICKS_MAX: usize = 1 << 17;
@@ -42,7 +43,7 @@ impl Design {
         }
     }
 
-    fn key(self, Reading { track, time }: Reading<'_>, chunk_row: ChunkRow) -> Vec<u8> {
+    fn key(self, Reading { track, time }: Reading<'_>) -> Vec<u8> {
         let millis = time.0.div_euclid(1_000_000);
         match self {
             Self::Groundtrack => chunk_row(&track.vehicle, time),
@@ -78,7 +79,7 @@ pub(crate) fn designs(sample: &Sample, regions: usize) -> Vec<Comparison> {
         .collect();
 
     let compare = |design: Design| {
-        let key = |&reading: &Reading<'_>| design.key(reading, sample.chunk_row);
+        let key = |&reading: &Reading<'_>| design.key(reading);
         let regions = Regions::sharing(earlier.iter().map(key).collect(), regions);
         Comparison {
             design,
@@ -104,7 +105,7 @@ fn notes(design: Design, sample: &Sample, minutes: &[Query<'_>]) -> Vec<String> 
         Design::ReversedTime => format!(
             "A range of keys gives a wrong answer: it holds {:.0}% of the fleet's minute. A right one needs \
              the whole table, as counted here, or a second table as an index.",
-            100.0 * mean(minutes.iter().map(|query| query.share_between_keys(design, sample.chunk_row)))
+            100.0 * mean(minutes.iter().map(|query| query.share_between_keys(design)))
         ),
         Design::TimeVehicle => "New readings all go to the last region, however many there are.".into(),
     }];

@@ -6,8 +6,8 @@ use groundtrack_model::{TimeRange, Timestamp};
 use serde::Serialize;
 
 use super::{Design, mean};
+use crate::Sample;
 use crate::sample::{Reading, Track, count_in, readings_in};
-use crate::{ChunkRow, Sample};
 
 /// Enough to give a share to about a percent.
 const TRIED_READINGS_MAX: usize = 4096;
@@ -75,10 +75,10 @@ impl<'a> Query<'a> {
 
     /// The share of the wanted readings that lie between their vehicle's keys for the two ends of the range,
     /// whichever of those sorts first.
-    pub(super) fn share_between_keys(&self, design: Design, chunk_row: ChunkRow) -> f64 {
+    pub(super) fn share_between_keys(&self, design: Design) -> f64 {
         let is_between = |&Reading { track, time }: &Reading<'_>| {
-            let [from, own, to] = [self.range.from, time, self.range.to]
-                .map(|time| design.key(Reading { track, time }, chunk_row));
+            let [from, own, to] =
+                [self.range.from, time, self.range.to].map(|time| design.key(Reading { track, time }));
             (from <= own) == (own < to)
         };
         let wanted = readings_in(self.tracks, self.range, TRIED_READINGS_MAX);
@@ -91,10 +91,9 @@ mod tests {
     use super::*;
 
     const MILLI: i64 = 1_000_000;
-    const ONE_ROW: ChunkRow = |vehicle, _| vehicle.into();
 
     fn track(vehicle: &str, readings: i64) -> Track {
-        Track::new(vehicle, (0..readings).map(|index| Timestamp(index * MILLI)).collect(), ONE_ROW)
+        Track::new(vehicle, (0..readings).map(|index| Timestamp(index * MILLI)).collect())
     }
 
     fn query(tracks: &[Track], from: i64, to: i64) -> Query<'_> {
@@ -118,7 +117,7 @@ mod tests {
     fn only_reversed_time_loses_readings_from_a_range_of_keys() {
         // From 0x000 to 0x240 the low byte sorts first: 0x00 to 0x3f three times, and 0x40 twice.
         let fleet = [track("a", 1000)];
-        let share = |design| query(&fleet, 0, 0x240).share_between_keys(design, ONE_ROW);
+        let share = |design| query(&fleet, 0, 0x240).share_between_keys(design);
         assert_eq!(share(Design::ReversedTime), 194.0 / 576.0);
         assert_eq!([Design::Md5Time, Design::TimeVehicle].map(share), [1.0, 1.0]);
     }
